@@ -55,10 +55,12 @@ impl Receiver {
 
     /// Reads the settings ahead of the first request, which reports whatever is wrong with them.
     pub async fn prepare(&self) {
+        // Most shops have no further accounts, and their list would cost each start a second read.
         if self.webhook.has_unlabelled_account() {
             self.webhook_settings(self.webhook.name()).await.ok();
+        } else {
+            self.accounts().await.ok();
         }
-        self.accounts().await.ok();
     }
 
     /// After a 200, every notification of the request is stored and due. An unauthenticated request writes nothing.
