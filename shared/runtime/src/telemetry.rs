@@ -141,9 +141,12 @@ impl Telemetry {
 impl Monitor for Telemetry {
     fn record(&self, payment: Option<&PaymentKey>, signal: Signal<'_>) {
         let line = self.line(payment, signal);
-        if !line.is_empty() {
+        if !line.is_empty()
+            && let Ok(mut bytes) = serde_json::to_vec(&line)
+        {
+            bytes.push(b'\n');
             // A closed log must not stop a payment.
-            std::io::stdout().write_all(format!("{}\n", Value::Object(line)).as_bytes()).ok();
+            std::io::stdout().write_all(&bytes).ok();
         }
     }
 }
