@@ -2,16 +2,13 @@
 
 mod environment;
 mod gateway;
-
-use std::collections::HashMap;
+mod receiving;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use futures::future::join;
-use http::{Response, StatusCode};
 use lambda_http::RequestExt;
 use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::ports::Effects;
-use paylatch_core::{Provider, Receiver, Webhook};
+use paylatch_core::{Provider, Webhook};
 use serde::de::IgnoredAny;
 
 use self::environment::Environment;
@@ -48,23 +45,9 @@ impl Functions {
 
     /// Receives the webhooks of the provider that `PAYLATCH_PROVIDER` names, or else of the one in each request's path.
     pub async fn receiver(self) -> Result<(), Error> {
-        let Some(name) = variable("PAYLATCH_PROVIDER") else { return self.receive_by_path().await };
+        let Some(name) = variable("PAYLATCH_PROVIDER") else { return receiving::by_path(&self.providers).await };
         let provider = self.providers.iter().find(|provider| provider.name() == name);
         receiver(*provider.ok_or_else(|| format!("PAYLATCH_PROVIDER names {name:?}, which is no provider"))?).await
-    }
-
-    async fn receive_by_path(self) -> Result<(), Error> {
-        let environment = Environment::read()?;
-        let named = |provider: &&'static dyn Provider| (provider.name(), environment.receiver(*provider));
-        let receivers: HashMap<_, _> = self.providers.iter().map(named).collect();
-        environment.connect_ahead().await;
-        lambda_http::run(service_fn(async |request: lambda_http::Request| {
-            match gateway::addressee(&request).and_then(|(provider, _)| receivers.get(provider)) {
-                Some(receiver) => Ok(receive(&environment, receiver, request).await),
-                None => Response::builder().status(StatusCode::NOT_FOUND).body(String::new()).map_err(Error::from),
-            }
-        }))
-        .await
     }
 
     /// Consumes the queue, and delivers effects over HTTP, to EventBridge or to a queue.
@@ -133,17 +116,7 @@ impl Functions {
 
 /// Receives one provider's webhooks from API Gateway.
 pub async fn receiver(webhook: &'static dyn Webhook) -> Result<(), Error> {
-    let environment = Environment::read()?;
-    let receiver = environment.receiver(webhook);
-    join(receiver.prepare(), environment.connect_ahead()).await;
-    lambda_http::run(service_fn(async |request| Ok::<_, Error>(receive(&environment, &receiver, request).await))).await
-}
-
-async fn receive(environment: &Environment, receiver: &Receiver, request: lambda_http::Request) -> Response<String> {
-    environment.begin(&request.lambda_context());
-    let label = gateway::addressee(&request).and_then(|(_, label)| label).map(str::to_owned);
-    let (method, incoming) = gateway::incoming(request);
-    crate::api::webhook_response(receiver.receive_for(label.as_deref(), &method, &incoming).await)
+    receiving::for_one(webhook).await
 }
 
 /// [`Functions::consumer`], with the stock providers.
