@@ -6,7 +6,6 @@ names of the others. It needs Linux, valgrind, nm and openssl.
 """
 
 import argparse
-import os
 import re
 import shutil
 import subprocess
@@ -49,10 +48,11 @@ class Calls:
 
 
 def _build_with_names() -> Path:
-    command = ["cargo", "rustc", "--release", "--locked", "--bin", "receiver", "--", "-C", "strip=none"]
+    command = ["cargo", "rustc", "--release", "--locked", f"--target-dir={subjects.TARGET}", "--bin", "receiver"]
+    command += ["--", "-C", "strip=none"]
     if subprocess.run(command, cwd=_FUNCTIONS, check=False).returncode:
         raise Failure("could not build the receiver")
-    return subjects.built(Path(os.environ.get("CARGO_TARGET_DIR", subjects.ROOT / "target")) / "release/receiver")
+    return subjects.built(subjects.RELEASE / "receiver")
 
 
 def _read_code(binary: Path) -> list[Code]:
@@ -65,14 +65,14 @@ def _read_code(binary: Path) -> list[Code]:
     return [Code(tuple(aliases), size) for (_, size), aliases in names.items()]
 
 
-def _watch(binary: Path, provider: str, new_webhook: Callable[[], Json], folder: Path) -> Calls:
+def _watch(provider: str, new_webhook: Callable[[], Json], folder: Path) -> Calls:
     profile = folder / f"{provider}.profile"
     valgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
     with cloud.running(trust.create(folder)) as aws:
         aws.parameters[f"{cloud.PARAMETERS}/{provider}/webhook"] = {"secrets": [webhooks.SECRET]}
-        variables = aws.variables() | subjects.paylatch_variables(aws)
-        variables |= {"PAYLATCH_PARAMETERS": cloud.PARAMETERS, "PAYLATCH_PROVIDER": provider}
-        with started(provider, [*valgrind, f"--callgrind-out-file={profile}", str(binary)], variables) as function:
+        receiver = subjects.paylatch(subjects.RELEASE, aws, provider)
+        command = [*valgrind, f"--callgrind-out-file={profile}", *receiver.command]
+        with started(provider, command, {**aws.variables(), **receiver.variables}) as function:
             first = new_webhook()
             _deliver(function, first, 200)
             # A repeat, and a forgery.
@@ -108,7 +108,7 @@ def main() -> None:
 
     senders = {"hiboupay": webhooks.hiboupay, "yoobank": lambda: webhooks.yoobank(webhooks.paid_pay_in())}
     with tempfile.TemporaryDirectory(prefix="paylatch-layout-") as folder:
-        calls = [_watch(binary, provider, sender, Path(folder)) for provider, sender in senders.items()]
+        calls = [_watch(provider, sender, Path(folder)) for provider, sender in senders.items()]
     always = {name for called in calls for name in called.always}
     always |= {name for function in code for name in function.names if _UNSEEN_WORD in name}
     sometimes = {name for called in calls for name in called.sometimes}

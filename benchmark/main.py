@@ -1,7 +1,6 @@
 """Measures Paylatch beside its peers against a stub of AWS, and prints Markdown. It never fails on a timing."""
 
 import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -30,7 +29,7 @@ def _count(text: str) -> int:
 
 
 def _options() -> argparse.Namespace:
-    release = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "release"
+    release = subjects.RELEASE
     # benchmark/run looks for two of the flags itself, by their full names.
     parser = argparse.ArgumentParser(
         "benchmark/run",

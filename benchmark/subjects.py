@@ -1,6 +1,7 @@
 """The receivers that are compared: how each is started, and what its zip holds."""
 
 import io
+import os
 import shutil
 import sys
 from collections.abc import Mapping
@@ -13,6 +14,8 @@ from cloud import PARAMETERS, TABLE, Cloud
 from failure import Failure
 
 ROOT = Path(__file__).resolve().parent.parent
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+RELEASE = TARGET / "release"
 SECRETS_PARAMETER = f"{PARAMETERS}/hiboupay/webhook"
 PAYLATCH = "paylatch"
 PEERS = ["empty", "plain", "node", "python"]
@@ -57,8 +60,8 @@ def paylatch_variables(cloud: Cloud) -> dict[str, str]:
     return {"PAYLATCH_TABLE": TABLE, "PAYLATCH_QUEUE_URL": cloud.queue_url, "PAYLATCH_STACK": "paylatch"}
 
 
-def paylatch(binaries: Path, cloud: Cloud) -> Subject:
-    variables = {"PAYLATCH_PARAMETERS": PARAMETERS, "PAYLATCH_PROVIDER": "hiboupay"}
+def paylatch(binaries: Path, cloud: Cloud, provider: str = "hiboupay") -> Subject:
+    variables = {"PAYLATCH_PARAMETERS": PARAMETERS, "PAYLATCH_PROVIDER": provider}
     return _binary(PAYLATCH, binaries / "receiver", paylatch_variables(cloud) | variables)
 
 
