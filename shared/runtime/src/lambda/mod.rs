@@ -5,11 +5,11 @@ mod gateway;
 mod receiving;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use lambda_http::RequestExt;
 use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::ports::Effects;
 use paylatch_core::{Provider, Webhook};
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use self::environment::Environment;
 use crate::aws::variable;
@@ -104,11 +104,11 @@ impl Functions {
     pub async fn api(self) -> Result<(), Error> {
         let environment = Environment::read()?;
         let pipeline = environment.pipeline(&self.providers);
-        lambda_http::run(service_fn(async |request: lambda_http::Request| {
-            environment.begin(&request.lambda_context());
-            let path = request.raw_http_path().to_owned();
-            let (method, incoming) = gateway::incoming(request);
-            Ok::<_, Error>(crate::api::serve(&pipeline, &method, &path, &incoming).await)
+        lambda_runtime::run(service_fn(async |event: LambdaEvent<Box<RawValue>>| {
+            environment.begin(&event.context);
+            let request = gateway::Request::read(&event.payload)?;
+            let response = crate::api::serve(&pipeline, &request.method, &request.path, &request.incoming).await;
+            Ok::<_, Error>(request.reply(response))
         }))
         .await
     }

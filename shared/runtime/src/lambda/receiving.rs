@@ -1,15 +1,18 @@
 //! The receiver's main loop.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures::future::{LocalBoxFuture, join};
 use http::{Response, StatusCode};
-use lambda_http::{Request, RequestExt};
-use lambda_runtime::service_fn;
+use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::{Provider, Receiver, Webhook};
+use serde_json::value::RawValue;
 
+use super::Error;
 use super::environment::Environment;
-use super::{Error, gateway};
+use super::gateway::{Reply, Request};
+use crate::api::webhook_response;
 
 /// Whose webhooks a function takes.
 enum Receivers {
@@ -25,42 +28,54 @@ impl Receivers {
             Self::ByName(receivers) => receivers.get(provider_in_path?),
         }
     }
+
+    async fn prepare(&self) {
+        if let Self::One(receiver) = self {
+            receiver.prepare().await;
+        }
+    }
 }
 
 pub(super) async fn for_one(webhook: &'static dyn Webhook) -> Result<(), Error> {
     let environment = Environment::read()?;
-    let receiver = environment.receiver(webhook);
-    run(environment, Receivers::One(receiver)).await
+    let receivers = Receivers::One(environment.receiver(webhook));
+    Function { environment, receivers }.run().await
 }
 
 pub(super) async fn by_path(providers: &[&'static dyn Provider]) -> Result<(), Error> {
     let environment = Environment::read()?;
     let named = |provider: &&'static dyn Provider| (provider.name(), environment.receiver(*provider));
-    let receivers = providers.iter().map(named).collect();
-    run(environment, Receivers::ByName(receivers)).await
+    let receivers = Receivers::ByName(providers.iter().map(named).collect());
+    Function { environment, receivers }.run().await
 }
 
-/// An `async fn` is compiled again in each binary that awaits it. Boxed, the loop is compiled once, in this crate,
-/// which is optimised for speed.
-fn run(environment: Environment, receivers: Receivers) -> LocalBoxFuture<'static, Result<(), Error>> {
-    Box::pin(async move {
-        let prepare = async {
-            if let Receivers::One(receiver) = &receivers {
-                receiver.prepare().await;
-            }
+struct Function {
+    environment: Environment,
+    receivers: Receivers,
+}
+
+impl Function {
+    /// An `async fn` is compiled again in each binary that awaits it. Boxed, the loop is compiled once, in this crate,
+    /// which is optimised for speed.
+    fn run(self) -> LocalBoxFuture<'static, Result<(), Error>> {
+        Box::pin(async move {
+            join(self.receivers.prepare(), self.environment.connect_ahead()).await;
+            let function = Arc::new(self);
+            let serving = lambda_runtime::run(service_fn(move |event| function.clone().answer(event)));
+            // tokio makes a system call each time before it resumes `main`, but not before it resumes a task.
+            tokio::spawn(serving).await?
+        })
+    }
+
+    async fn answer(self: Arc<Self>, event: LambdaEvent<Box<RawValue>>) -> Result<Reply, Error> {
+        self.environment.begin(&event.context);
+        let request = Request::read(&event.payload)?;
+        let (provider, label) = request.addressee().unzip();
+        let Some(receiver) = self.receivers.of(provider) else {
+            let not_found = Response::builder().status(StatusCode::NOT_FOUND).body(String::new())?;
+            return Ok(request.reply(not_found));
         };
-        join(prepare, environment.connect_ahead()).await;
-        lambda_http::run(service_fn(|request| answer(&environment, &receivers, request))).await
-    })
-}
-
-async fn answer(environment: &Environment, receivers: &Receivers, request: Request) -> Result<Response<String>, Error> {
-    let (provider, label) = gateway::addressee(&request).unzip();
-    let Some(receiver) = receivers.of(provider) else {
-        return Ok(Response::builder().status(StatusCode::NOT_FOUND).body(String::new())?);
-    };
-    let label = label.flatten().map(str::to_owned);
-    environment.begin(&request.lambda_context());
-    let (method, incoming) = gateway::incoming(request);
-    Ok(crate::api::webhook_response(receiver.receive_for(label.as_deref(), &method, &incoming).await))
+        let answer = receiver.receive_for(label.flatten(), &request.method, &request.incoming).await;
+        Ok(request.reply(webhook_response(answer)))
+    }
 }
