@@ -1,7 +1,7 @@
 """Every function can speak TLS, which no emulator asks of it, and checks who answers."""
 
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -82,3 +82,55 @@ def test_a_certificate_for_another_name_is_refused(secure: Cloud, authority: tru
 
     assert "certificate" in secure.log()
     assert secure.shop.received == []
+
+
+def commented(pem: bytes) -> bytes:
+    return b"".join(b"# " + line for line in pem.splitlines(keepends=True))
+
+
+def truncated(pem: bytes) -> bytes:
+    return pem[: len(pem) // 2] + b"\n"
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_root_is_found_among_comments_keys_and_damaged_roots(
+    secure: Cloud, authority: trustme.CA, line_end: bytes
+) -> None:
+    other = trustme.CA()
+    other_root = other.cert_pem.bytes()
+    parts = [
+        "# Autorité de certification\n".encode("latin-1"),
+        other.private_key_pem.bytes(),
+        other_root,
+        other_root.replace(b"MII", b"M!I"),
+        b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n",
+        truncated(other_root),
+        authority.cert_pem.bytes().rstrip(),
+    ]
+    Path(secure.environment["SSL_CERT_FILE"]).write_bytes(b"".join(parts).replace(b"\n", line_end))
+
+    assert secure.receive("yoobank/pay_in.paid") == 200
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [commented, truncated, lambda pem: b"#" + pem, lambda pem: pem.replace(b"CERTIFICATE", b"TRUSTED CERTIFICATE")],
+)
+def test_a_root_that_is_not_a_whole_certificate_block_is_not_trusted(
+    secure: Cloud, authority: trustme.CA, withdraw: Callable[[bytes], bytes]
+) -> None:
+    bundle = withdraw(authority.cert_pem.bytes()) + trustme.CA().cert_pem.bytes()
+    Path(secure.environment["SSL_CERT_FILE"]).write_bytes(bundle)
+
+    assert secure.receive("yoobank/pay_in.paid") == 503
+    assert secure.calls == []
+
+
+def test_a_folder_of_roots_is_trusted_beside_the_bundle(secure: Cloud, authority: trustme.CA, tmp_path: Path) -> None:
+    folder = tmp_path / "roots"
+    folder.mkdir()
+    trust(secure, trustme.CA(), tmp_path)
+    authority.cert_pem.write_to_path(folder / "ours.pem")
+    secure.environment["SSL_CERT_DIR"] = str(folder)
+
+    assert secure.receive("yoobank/pay_in.paid") == 200

@@ -29,7 +29,9 @@ pub(super) struct Environment {
 
 impl Environment {
     pub(super) fn read() -> Result<Self, String> {
-        let (net, host, telemetry) = (Net::default(), Arc::new(SystemHost), Arc::new(Telemetry::from_environment()));
+        let net = Net::for_function();
+        let host = Arc::new(SystemHost);
+        let telemetry = Arc::new(Telemetry::from_environment());
         let aws = Aws::from_environment(&net)?;
         let store = DynamoStore::new(&aws.config("DYNAMODB"), required("PAYLATCH_TABLE")?);
         let index_keys = variable("PAYLATCH_INDEX_KEYS").map_or(Ok(NonZeroU8::MIN), |text| text.parse());

@@ -3,6 +3,9 @@
 //! That means one TLS library. The SDK's own client would bring aws-lc, whose
 //! start-up costs several times all the rest of a cold start.
 
+mod bundle;
+mod tls;
+
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -18,9 +21,8 @@ use bytes::{Bytes, BytesMut};
 use http::{Request, Response};
 use paylatch_core::ports::{Http, HttpError};
 use reqwest::{Client, ClientBuilder};
-use rustls::NamedGroup;
-use rustls::crypto::CryptoProvider;
 
+use self::tls::Trust;
 use crate::causes;
 
 const ANSWER_BYTES_MAX: usize = 1024 * 1024;
@@ -56,6 +58,7 @@ impl Peer {
 pub struct Net {
     aws: Arc<Clients>,
     others: Arc<Clients>,
+    trust: Trust,
 }
 
 #[derive(Debug, Default)]
@@ -65,6 +68,10 @@ struct Clients {
 }
 
 impl Net {
+    pub(crate) fn for_function() -> Self {
+        Self { trust: Trust::Bundle, ..Self::default() }
+    }
+
     pub(crate) async fn send_to_aws(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         self.exchange(request, Peer::Aws).await
     }
@@ -75,7 +82,7 @@ impl Net {
             // Plain HTTP is for loopback, where a proxy would only be in the way.
             clients.plain.get_or_init(|| build(peer, |builder| builder.no_proxy().tls_certs_only([])))
         } else {
-            clients.secure.get_or_init(|| build(peer, |builder| builder))
+            clients.secure.get_or_init(|| build(peer, |builder| self.trust.apply(builder)))
         };
         let bytes_max = peer.answer_bytes_max();
         let mut answer = client.clone()?.execute(request.try_into().map_err(failure)?).await.map_err(failure)?;
@@ -93,19 +100,9 @@ impl Net {
 }
 
 fn build(peer: Peer, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client, HttpError> {
-    // An error only means that the program has chosen a provider already.
-    cryptography().install_default().ok();
+    tls::install_cryptography();
     let builder = Client::builder().redirect(reqwest::redirect::Policy::none()).pool_idle_timeout(peer.idle_time_max());
     adjust(builder.connect_timeout(CONNECT_TIME_MAX).timeout(REQUEST_TIME_MAX)).build().map_err(failure)
-}
-
-/// `ring` offers P-384 first, whose three handshakes would be a third of a receiver's cold start. Every TLS 1.3 server
-/// must support P-256, so offering that first costs no extra round trip.
-fn cryptography() -> CryptoProvider {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, and the alternative is the slow start")]
-    let mut provider = rustls::crypto::ring::default_provider();
-    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::secp256r1);
-    provider
 }
 
 fn failure(error: reqwest::Error) -> HttpError {
