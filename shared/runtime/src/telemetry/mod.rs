@@ -2,18 +2,22 @@
 //!
 //! No `tracing` subscriber is installed, so no log level can make the runtime or the SDK print an event or a header.
 
+mod metrics;
+
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use paylatch_core::PaymentKey;
 use paylatch_core::ports::{Host, Monitor, Signal};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
+use self::metrics::Metrics;
 use crate::SystemHost;
 use crate::aws::variable;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
 enum Level {
     Error,
     Warn,
@@ -106,47 +110,59 @@ impl Telemetry {
         request_id.clone_into(&mut self.request_id.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
-    fn line(&self, payment: Option<&PaymentKey>, signal: Signal<'_>) -> Map<String, Value> {
-        let (level, metrics, reason) = measure(signal);
-        let mut line = Map::new();
-        let mut set = |name: &str, value: Value| line.insert(name.to_owned(), value);
-        // The level thins the log. Metrics are always written, since alarms depend on them.
-        if level <= self.level {
-            set("level", ["ERROR", "WARN", "INFO"][level as usize].into());
-            set("message", describe(signal).into());
-            set("request_id", self.request_id.lock().unwrap_or_else(PoisonError::into_inner).as_str().into());
-            if let Some(payment) = payment {
-                set("provider", payment.provider.as_str().into());
-                set("payment_id", payment.payment_id.as_str().into());
-            } else if let Signal::Refused { provider, .. } = signal {
-                set("provider", provider.into());
-            }
+    fn log<'a>(&self, level: Level, payment: Option<&'a PaymentKey>, signal: Signal<'a>) -> Log<'a> {
+        let provider = match (payment, signal) {
+            (Some(payment), _) => Some(payment.provider.as_str()),
+            (None, Signal::Refused { provider, .. }) => Some(provider),
+            (None, _) => None,
+        };
+        Log {
+            level,
+            message: describe(signal),
+            request_id: self.request_id.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            provider,
+            payment_id: payment.map(|payment| payment.payment_id.as_str()),
         }
-        if !metrics.is_empty() {
-            let unit = |name: &str| if name.ends_with("Seconds") { "Seconds" } else { "Count" };
-            let declared: Vec<_> =
-                metrics.iter().map(|(name, _)| json!({ "Name": name, "Unit": unit(name) })).collect();
-            let dimensions =
-                if reason.is_some() { json!([["Stack"], ["Stack", "Reason"]]) } else { json!([["Stack"]]) };
-            let directive = json!({ "Namespace": "Paylatch", "Dimensions": dimensions, "Metrics": declared });
-            set("_aws", json!({ "Timestamp": SystemHost.now().millis(), "CloudWatchMetrics": [directive] }));
-            set("Stack", self.stack.as_str().into());
-            line.extend(reason.map(|reason| ("Reason".to_owned(), reason.into())));
-            line.extend(metrics.into_iter().map(|(name, value)| (name.to_owned(), value.into())));
-        }
-        line
     }
 }
 
 impl Monitor for Telemetry {
     fn record(&self, payment: Option<&PaymentKey>, signal: Signal<'_>) {
-        let line = self.line(payment, signal);
-        if !line.is_empty()
-            && let Ok(mut bytes) = serde_json::to_vec(&line)
-        {
-            bytes.push(b'\n');
+        let (level, values, reason) = measure(signal);
+        // The level thins the log. Metrics are always written, since alarms depend on them.
+        let log = (level <= self.level).then(|| self.log(level, payment, signal));
+        let metrics = (!values.is_empty()).then(|| Metrics::new(&self.stack, &values, reason, SystemHost.now()));
+        if log.is_some() || metrics.is_some() {
             // A closed log must not stop a payment.
-            std::io::stdout().write_all(&bytes).ok();
+            Line { log, metrics }.print().ok();
         }
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    log: Option<Log<'a>>,
+    #[serde(flatten)]
+    metrics: Option<Metrics<'a>>,
+}
+
+/// The fields of a line that are for people.
+#[derive(Serialize)]
+struct Log<'a> {
+    level: Level,
+    message: String,
+    request_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provider: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payment_id: Option<&'a str>,
+}
+
+impl Line<'_> {
+    fn print(&self) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(self)?;
+        bytes.push(b'\n');
+        io::stdout().write_all(&bytes)
     }
 }
