@@ -114,7 +114,13 @@ def test_a_root_is_found_among_comments_keys_and_damaged_roots(
 
 @pytest.mark.parametrize(
     "withdraw",
-    [commented, truncated, lambda pem: b"#" + pem, lambda pem: pem.replace(b"CERTIFICATE", b"TRUSTED CERTIFICATE")],
+    [
+        commented,
+        truncated,
+        lambda pem: b"#" + pem,
+        lambda pem: b"  " + pem,
+        lambda pem: pem.replace(b"CERTIFICATE", b"TRUSTED CERTIFICATE"),
+    ],
 )
 def test_a_root_that_is_not_a_whole_certificate_block_is_not_trusted(
     secure: Cloud, authority: trustme.CA, withdraw: Callable[[bytes], bytes]
@@ -134,3 +140,10 @@ def test_a_folder_of_roots_is_trusted_beside_the_bundle(secure: Cloud, authority
     secure.environment["SSL_CERT_DIR"] = str(folder)
 
     assert secure.receive("yoobank/pay_in.paid") == 200
+
+
+def test_a_mistyped_bundle_is_not_replaced_by_the_systems(secure: Cloud, tmp_path: Path) -> None:
+    secure.environment["SSL_CERT_FILE"] = str(tmp_path / "absent.pem")
+
+    with pytest.raises(FunctionError, match="No CA certificates"):
+        secure.sweep()

@@ -1,6 +1,6 @@
 //! API Gateway's payload formats 1.0 and 2.0, as one request and one response.
 //!
-//! `lambda_http` would do this too, but it builds a URL from each event, and panics if a sender's query is not fit for one.
+//! `lambda_http` does this too, but it builds a URL from each event, and panics if a sender's query is not fit for one.
 
 use aws_lambda_events::apigw::{
     ApiGatewayProxyRequest, ApiGatewayProxyResponse, ApiGatewayV2httpRequest, ApiGatewayV2httpResponse,
@@ -41,12 +41,14 @@ pub(super) enum Reply {
 impl Request {
     /// Format 2.0 is tried first, because a stack's gateway sends it.
     pub(super) fn read(event: &RawValue) -> Result<Self, Error> {
-        if let Ok(event) = serde_json::from_str(event.get()) {
+        if let Ok(event) = serde_json::from_str::<ApiGatewayV2httpRequest>(event.get()) {
             return Self::from_v2(event);
         }
-        // The parser's own error may quote a header, and a header may be a secret.
-        let event = serde_json::from_str(event.get()).map_err(|_| "the event is not a request from API Gateway")?;
-        Self::from_v1(event)
+        match serde_json::from_str::<ApiGatewayProxyRequest>(event.get()) {
+            Ok(event) => Self::from_v1(event),
+            // The parser's own error may quote a header, and a header may be a secret.
+            Err(_) => Err("the event is not a request from API Gateway".into()),
+        }
     }
 
     fn from_v1(event: ApiGatewayProxyRequest) -> Result<Self, Error> {
@@ -75,7 +77,7 @@ impl Request {
         Ok(Self { format: Format::V2, method, path: event.raw_path.unwrap_or_default(), incoming })
     }
 
-    /// The provider and the label in `/webhooks/<provider>/<label>`. A stage may come first, and may be called webhooks.
+    /// The provider and the label in `/webhooks/<provider>/<label>`. A stage may come first, even one named webhooks.
     pub(super) fn addressee(&self) -> Option<(&str, Option<&str>)> {
         let (_, rest) = self.path.split_once("/webhooks/")?;
         let rest = rest.strip_prefix("webhooks/").unwrap_or(rest).trim_end_matches('/');

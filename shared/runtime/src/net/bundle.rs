@@ -1,7 +1,9 @@
-//! The file in which Linux keeps all of its trusted roots.
+//! The file in which a Linux system lists its trusted roots.
 
+use std::env;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 
 use rustls::RootCertStore;
 
@@ -12,7 +14,10 @@ pub(super) fn of_system() -> Option<RootCertStore> {
     if !cfg!(target_os = "linux") || variable("SSL_CERT_DIR").is_some() {
         return None;
     }
-    let file = File::open(openssl_probe::probe().cert_file?).ok()?;
+    // The probe passes over a named file that is missing. A mistyped name must not make every root trusted.
+    let named = env::var_os("SSL_CERT_FILE").map(PathBuf::from);
+    let path = named.or_else(|| openssl_probe::probe().cert_file)?;
+    let file = File::open(path).ok()?;
     Some(read(BufReader::new(file))).filter(|roots| !roots.is_empty())
 }
 
@@ -22,7 +27,7 @@ fn read(mut pem: impl BufRead) -> RootCertStore {
     let mut line = Vec::new();
     let mut open_block: Option<Vec<u8>> = None;
     while pem.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-        match (line.trim_ascii(), &mut open_block) {
+        match (line.trim_ascii_end(), &mut open_block) {
             (b"-----BEGIN CERTIFICATE-----", _) => open_block = Some(Vec::new()),
             (b"-----END CERTIFICATE-----", Some(block)) => {
                 // One damaged root must not cost the others.

@@ -14,8 +14,8 @@ pub(super) enum Trust {
     /// Everywhere that the operating system keeps them. A person's computer may have roots in a keychain or a folder.
     #[default]
     System,
-    /// The system's bundle alone, if it has one. Linux links to the bundle again from each folder of certificates, so
-    /// reading the folders too would only repeat the work, during a cold start.
+    /// The system's bundle alone, if it has one. It is read once for all clients, because each read is a good part of
+    /// a cold start.
     Bundle,
 }
 
@@ -35,9 +35,11 @@ impl Trust {
 
 fn from_bundle() -> Option<ClientConfig> {
     let roots = bundle::of_system()?;
+    install_cryptography();
     let builder = ClientConfig::builder_with_provider(Arc::clone(CryptoProvider::get_default()?));
     let builder = builder.with_safe_default_protocol_versions().ok()?;
     let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    // reqwest names its protocol only in the settings that it makes itself.
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Some(config)
 }
