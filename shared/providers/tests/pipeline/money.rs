@@ -170,6 +170,21 @@ fn a_stale_lookup_does_not_bring_a_failed_refund_back() {
 }
 
 #[test]
+fn a_refund_that_fails_during_an_outage_is_taken_back_although_its_hold_was_released() {
+    let (world, mut payment) = played(Stripe, &[CAPTURE, Refund { cents: 200 }]);
+    world.api(&payment, [Reply::Status(500)]);
+    world.play(&mut payment, &[FailRefund]);
+    world.outwait();
+    assert_eq!(world.hold(&payment), Some("unconfirmed"));
+    world.release(&payment);
+
+    world.api(&payment, [Reply::Truth]);
+    world.outwait();
+    assert_eq!(world.effect("payment.refund_failed")["amount"], "2.00");
+    assert_eq!(world.refunded_at_the_shop(), cents(0));
+}
+
+#[test]
 fn a_refund_that_is_doubted_under_a_hold_is_still_looked_up_until_it_is_believed() {
     let (world, mut payment) = played(Stripe, &[CAPTURE, Step::Refund { cents: 200 }, Step::FailRefund]);
     world.run_for(HOUR);

@@ -64,6 +64,25 @@ fn one_stale_lookup_does_not_make_a_subscription_active_again() {
 }
 
 #[test]
+fn a_release_does_not_bring_an_ended_subscription_back() {
+    let world = World::with_every_effect();
+    let mut subscription = world.in_flow(Stripe, Flow::Subscription);
+    let activation = world.happen(&mut subscription, &[Step::ACTIVATE]);
+    // The end's webhook is lost. One lookup shows it, and then lookups fail.
+    world.happen(&mut subscription, &[Step::END]);
+    world.api_at(&format!("/v1/subscriptions/{}", subscription.id), [Reply::Truth, Reply::Status(500)]);
+    activation.iter().for_each(|event| world.announce(event));
+    world.outwait();
+    assert_eq!(world.each("subscription.ended").len(), 1);
+    assert_eq!(world.hold(&subscription), Some("unconfirmed"));
+
+    world.release(&subscription);
+    world.run_for(HOUR);
+    assert_eq!(world.hold(&subscription), None);
+    assert!(world.each("subscription.activated").is_empty());
+}
+
+#[test]
 fn a_shop_that_did_not_ask_hears_nothing_of_subscriptions() {
     for provider in BILLING {
         let world = World::new();
