@@ -35,8 +35,8 @@ pub(crate) struct Where {
 }
 
 pub(crate) struct Target {
-    /// `dev`, or the stack's name.
-    pub(crate) name: String,
+    /// `None` for `paylatch dev`. A stack may be named dev too.
+    pub(crate) stack: Option<String>,
     pub(crate) layout: Layout,
     pub(crate) pipeline: Arc<Pipeline>,
     pub(crate) sections: Arc<dyn Sections>,
@@ -80,13 +80,13 @@ impl Where {
             let net = Net::default();
             let dev = Running::find(&self.dir, &net).await?;
             let (table, aws) = (Aws::emulated(&net, &dev.table_url), Aws::emulated(&net, &dev.aws_url()));
-            return Ok(Target::new("dev", dev.layout(), (&table, aws), Arc::new(dev.sections()), net));
+            return Ok(Target::new(None, dev.layout(), (&table, aws), Arc::new(dev.sections()), net));
         };
         let site = self.site(stack).await?;
         let Some(layout) = site.layout().await? else {
             bail!("there is no Paylatch stack {stack} in {}: check --stack, --region and --profile", site.region());
         };
-        Ok(Target::new(stack, layout, (&site.aws, site.aws.clone()), Arc::new(site.parameters), site.net))
+        Ok(Target::new(Some(stack), layout, (&site.aws, site.aws.clone()), Arc::new(site.parameters), site.net))
     }
 
     pub(crate) async fn site(&self, stack: &str) -> Result<Site> {
@@ -114,7 +114,7 @@ impl Where {
 
 impl Target {
     fn new(
-        name: &str,
+        stack: Option<&str>,
         layout: Layout,
         (table, aws): (&SdkConfig, SdkConfig),
         sections: Arc<dyn Sections>,
@@ -125,7 +125,11 @@ impl Target {
         let ports =
             Ports::new(Arc::new(store), Arc::new(queue), sections.clone(), Arc::new(SystemHost), Arc::new(Warnings));
         let pipeline = Arc::new(Pipeline::new(ports, Arc::new(net.clone()), paylatch_providers::ALL));
-        Self { name: name.to_owned(), layout, pipeline, sections, aws, net }
+        Self { stack: stack.map(str::to_owned), layout, pipeline, sections, aws, net }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.stack.as_deref().unwrap_or("dev")
     }
 
     /// The accounts of the providers that are switched on. A provider may be on for its labelled accounts alone.

@@ -71,10 +71,11 @@ pub(crate) struct Console {
 
 pub(crate) async fn run(args: Args, target: Target) -> Result<()> {
     let access = if args.read_only { Access::ReadOnly } else { Access::Operator(args.by.unwrap_or_else(output::user)) };
-    let url = Console::new(target.pipeline, &target.name, target.layout, access).serve(args.port, "").await?;
+    let console = Console::new(target.pipeline.clone(), target.name(), target.layout.clone(), access);
+    let url = console.serve(args.port, "").await?;
     eprintln!(
         "The console for {} runs until Ctrl-C. Anyone on this machine who has this link can use it:",
-        target.name
+        target.name()
     );
     say(url)?;
     Ok(tokio::signal::ctrl_c().await?)

@@ -40,7 +40,7 @@ pub(crate) async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         .into_iter()
         .find(|(chosen, _)| *chosen && !letters.is_empty());
     let agreed = verb.map(|(_, verb)| {
-        confirm(&format!("{verb} {} on {}?", counted(letters.len(), "dead letter"), target.name), args.yes)
+        confirm(&format!("{verb} {} on {}?", counted(letters.len(), "dead letter"), target.name()), args.yes)
     });
     let bar = progress(Some(letters.len() as u64), "Dead letters");
     for (body, receipt) in letters.values() {

@@ -146,7 +146,7 @@ async fn bulk(action: &Action, args: &Args, target: &Target, operator: &Operator
     // The list is fixed first, since acting on a payment moves it in the index.
     let payments = find::all(&target.pipeline, &filter, subscriptions).await?;
     if !payments.is_empty() {
-        confirm(&format!("{} {} on {}?", action.verb(), counted(payments.len(), "payment"), target.name), args.yes)?;
+        confirm(&format!("{} {} on {}?", action.verb(), counted(payments.len(), "payment"), target.name()), args.yes)?;
     }
     let bar = progress(Some(payments.len() as u64), action.verb());
     let apply = async |chosen: &Chosen| (chosen.key.clone(), action.apply(&target.pipeline, chosen, operator).await);

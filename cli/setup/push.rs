@@ -95,7 +95,7 @@ pub(crate) async fn run(command: Command, place: &Where, json: bool) -> Result<(
     }
     if !dry_run {
         let deleted = plan.writes.iter().filter(|(_, new)| new.is_none()).count();
-        confirm(&format!("Delete {} of {}?", counted(deleted, "section"), target.name), yes || deleted == 0)?;
+        confirm(&format!("Delete {} of {}?", counted(deleted, "section"), target.name()), yes || deleted == 0)?;
         plan.carry_out(&target).await?;
     }
     if json {
@@ -115,7 +115,7 @@ pub(crate) async fn run(command: Command, place: &Where, json: bool) -> Result<(
         (count, false) => say(format!(
             "Wrote {}. Changes take effect within 5 minutes. Next: paylatch doctor --stack {}",
             counted(count, "section"),
-            target.name
+            target.name()
         )),
     }
 }
@@ -216,8 +216,8 @@ fn differences(section: &str, old: Option<&str>, new: Option<&str>) -> Vec<Chang
 }
 
 async fn write(target: &Target, section: &str, json: Option<&str>) -> Result<()> {
-    let (ssm, name) =
-        (aws_sdk_ssm::Client::new(&target.aws), format!("/paylatch/{}/{}", target.name, section.replace('.', "/")));
+    let ssm = aws_sdk_ssm::Client::new(&target.aws);
+    let name = format!("/paylatch/{}/{}", target.name(), section.replace('.', "/"));
     let Some(json) = json else {
         return ssm.delete_parameter().name(&name).send().await.map(drop).map_err(could_not(&format!("delete {name}")));
     };

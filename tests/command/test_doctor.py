@@ -116,6 +116,12 @@ def test_each_wrong_setting_is_found(healthy: Dev) -> None:
         assert all(words in found[check] for check, words in expected.items()), found
 
 
+def test_the_advice_for_dev_is_to_change_its_file(healthy: Dev) -> None:
+    healthy.configure({"yoobank.reconcile": {}})
+
+    assert faults(healthy)["yoobank lookup"].endswith("save the file that `paylatch dev --config` reads")
+
+
 def test_a_key_that_finds_no_payment_is_likely_the_wrong_one(healthy: Dev) -> None:
     with serving(lambda _: Response(404)) as another_account:
         healthy.configure({"asaas.reconcile": {"api_key": "of-another-account", "base_url": another_account}})

@@ -185,6 +185,16 @@ def test_doctor_finds_that_effects_have_nowhere_to_go(paylatch: Command, section
         paylatch("config", "push")
 
 
+def test_doctors_advice_names_the_stack(paylatch: Command, stack: Stack, sections: dict[str, Json]) -> None:
+    paused = sections | {"effects": sections["effects"] | {"paused": True}}
+    (paylatch.folder / "paused.toml").write_text(settings.toml(paused))
+    paylatch("config", "push", "--config=paused.toml")
+    try:
+        assert faults(paylatch)["shop"].endswith(f"run `paylatch config push --stack {stack.name}`")
+    finally:
+        paylatch("config", "push")
+
+
 @pytest.mark.parametrize(("status", "words"), [(200, "ACCEPTED a forgery"), (401, "pushed secret"), (503, "HTTP 503")])
 def test_doctor_finds_a_broken_receiver(paylatch: Command, stack: Stack, status: int, words: str) -> None:
     with gateway_answering(stack, status):

@@ -1,5 +1,5 @@
-//! `paylatch deploy`: from `paylatch.toml` to a stack that has been checked. Whatever can be wrong is found before the
-//! long build.
+//! `paylatch deploy`: from `paylatch.toml` to a stack that has been checked. The settings, the tools and the
+//! credentials are checked before the long build.
 
 mod architecture;
 mod sam;

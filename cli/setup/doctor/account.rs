@@ -10,7 +10,7 @@ use paylatch_runtime::SystemHost;
 use paylatch_sandbox::{Event, Provider};
 use serde_json::Value;
 
-use super::{Finding, PUSH, finding, note};
+use super::{Finding, finding, last_step, note};
 use crate::account::{self, provider_name, script_of};
 use crate::local::{Remote, WebhookSection, wrong_secret};
 use crate::output::{counted, time};
@@ -37,7 +37,8 @@ pub(super) async fn receiver(target: &Target, name: &str) -> Result<String> {
     let section = WebhookSection::of(&*target.sections, name).await?;
     let gateway = Remote { net: &target.net, url: &target.layout.url };
     let post = async |request| anyhow::Ok(gateway.post(name, request).await.context("it cannot be reached")?.as_u16());
-    let no_secret = || format!("it has no secret, so it answers 503. Set {name}.webhook.secrets, {PUSH}");
+    let no_secret =
+        || format!("it has no secret, so it answers 503. Set {name}.webhook.secrets, and {}", last_step(target));
     let statuses = match section.secret() {
         None if section.keys["public_keys"].is_null() => bail!(no_secret()),
         secret => match secret.map(|secret| probes(name, secret, &section.keys)).transpose()?.flatten() {
@@ -83,22 +84,24 @@ async fn wrong_key(target: &Target, name: &str) -> Option<Finding> {
     let first = &payments.first()?.key.payment_id;
     let fault = anyhow!(
         "it cannot find {} that webhooks have named, such as {first}. It is likely the wrong key: another account's, \
-         or a sandbox's. Correct it in {name}.reconcile, {PUSH}",
-        counted(payments.len(), "payment")
+         or a sandbox's. Correct it in {name}.reconcile, and {}",
+        counted(payments.len(), "payment"),
+        last_step(target)
     );
     Some(finding(format!("{name} key"), Err(fault)))
 }
 
 async fn lookup(target: &Target, name: &str) -> Result<String> {
+    let place = format!("{name}.reconcile, and {}", last_step(target));
     match target.pipeline.probe(&PaymentKey::new(name, NO_PAYMENT.parse()?)).await? {
         None if target.pipeline.trusts_webhooks(name).await? => {
             Ok("there is none, so its signed webhooks are believed".to_owned())
         }
         None => {
-            bail!("it is not set up, so paid payments are held as not_configured. Fill in {name}.reconcile, {PUSH}")
+            bail!("it is not set up, so paid payments are held as not_configured. Fill in {place}")
         }
         Some(Ok(()) | Err(LookupError::NotFound)) => Ok("the provider takes the credentials".to_owned()),
-        Some(Err(error @ LookupError::Denied(_))) => bail!("{error}. Correct them in {name}.reconcile, {PUSH}"),
+        Some(Err(error @ LookupError::Denied(_))) => bail!("{error}. Correct them in {place}"),
         Some(Err(error)) => bail!("{error}. Check the URL in {name}.reconcile, and the provider's status page"),
     }
 }

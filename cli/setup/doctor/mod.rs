@@ -24,7 +24,6 @@ const SWEEP_AGE_MAX: Duration = Duration::from_secs(300);
 const WORK_AGE_MAX: Duration = Duration::from_secs(900);
 const START_TIME_MAX: Duration = Duration::from_secs(90);
 const ALARMS: &str = "alarms";
-const PUSH: &str = "and run `paylatch config push`";
 
 #[derive(Serialize)]
 struct Finding {
@@ -54,6 +53,14 @@ fn finding(check: impl Into<String>, outcome: Result<String>) -> Finding {
 
 fn note(check: String, detail: String) -> Finding {
     Finding { check, ok: true, detail, note: true }
+}
+
+/// What makes a change to the settings take effect.
+fn last_step(target: &Target) -> String {
+    match &target.stack {
+        Some(stack) => format!("run `paylatch config push --stack {stack}`"),
+        None => "save the file that `paylatch dev --config` reads".to_owned(),
+    }
 }
 
 pub(crate) async fn run(target: &Target, json: bool) -> Result<()> {
@@ -100,7 +107,7 @@ fn conclude(findings: &[Finding], target: &Target, json: bool) -> Result<()> {
         let row = |it: &Finding| [it.verdict(), &it.check, &it.detail].map(str::to_owned);
         print_table(["", "", ""], findings.iter().map(row))?;
     }
-    ensure!(faults == 0, "{faults} of {} checks found a fault on {}", findings.len(), target.name);
+    ensure!(faults == 0, "{faults} of {} checks found a fault on {}", findings.len(), target.name());
     Ok(())
 }
 
@@ -114,14 +121,14 @@ async fn settings(target: &Target) -> Result<String> {
         );
         count += 1;
     }
-    ensure!(problems.is_empty(), "{}. Correct that {PUSH}", problems.join("; "));
-    ensure!(count > 0, "there are none. Run `paylatch init`, {PUSH}");
+    ensure!(problems.is_empty(), "{}. Correct that, and {}", problems.join("; "), last_step(target));
+    ensure!(count > 0, "there are none. Run `paylatch init`, and {}", last_step(target));
     Ok(format!("all {count} sections parse"))
 }
 
 async fn shop(target: &Target) -> Result<String> {
     let settings = target.pipeline.effects_settings().await?;
-    ensure!(!settings.paused, "effects are paused. Remove effects.paused, {PUSH}");
+    ensure!(!settings.paused, "effects are paused. Remove effects.paused, and {}", last_step(target));
     let mut destination = Destination::new(target.sections.clone(), Arc::new(target.net.clone()));
     if !target.layout.event_bus.is_empty() {
         destination = destination.with_bus(&target.aws, &target.layout.event_bus);
