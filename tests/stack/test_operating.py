@@ -77,6 +77,17 @@ def faults(paylatch: Command) -> dict[str, str]:
     return {it["check"]: it["detail"] for it in paylatch.json("doctor", code=None)["checks"] if not it["ok"]}
 
 
+@contextmanager
+def pushed(paylatch: Command, sections: dict[str, Json]) -> Iterator[None]:
+    """The stack has these settings, and afterwards its own again."""
+    (paylatch.folder / "meanwhile.toml").write_text(settings.toml(sections))
+    paylatch("config", "push", "--config=meanwhile.toml")
+    try:
+        yield
+    finally:
+        paylatch("config", "push")
+
+
 def test_push_writes_secure_strings_once(paylatch: Command, stack: Stack, sections: dict[str, Json]) -> None:
     assert "Nothing differs" in paylatch("config", "push").stdout
 
@@ -177,22 +188,14 @@ def test_doctor_passes_once_someone_hears_the_alarms(paylatch: Command, stack: S
 
 
 def test_doctor_finds_that_effects_have_nowhere_to_go(paylatch: Command, sections: dict[str, Json]) -> None:
-    (paylatch.folder / "no-shop.toml").write_text(settings.toml(sections | {"effects": {}}))
-    paylatch("config", "push", "--config=no-shop.toml")
-    try:
+    with pushed(paylatch, sections | {"effects": {}}):
         assert "effects.url" in faults(paylatch)["shop"]
-    finally:
-        paylatch("config", "push")
 
 
 def test_doctors_advice_names_the_stack(paylatch: Command, stack: Stack, sections: dict[str, Json]) -> None:
     paused = sections | {"effects": sections["effects"] | {"paused": True}}
-    (paylatch.folder / "paused.toml").write_text(settings.toml(paused))
-    paylatch("config", "push", "--config=paused.toml")
-    try:
+    with pushed(paylatch, paused):
         assert faults(paylatch)["shop"].endswith(f"run `paylatch config push --stack {stack.name}`")
-    finally:
-        paylatch("config", "push")
 
 
 @pytest.mark.parametrize(("status", "words"), [(200, "ACCEPTED a forgery"), (401, "pushed secret"), (503, "HTTP 503")])

@@ -92,16 +92,21 @@ async fn wrong_key(target: &Target, name: &str) -> Option<Finding> {
 }
 
 async fn lookup(target: &Target, name: &str) -> Result<String> {
-    let place = format!("{name}.reconcile, and {}", last_step(target));
+    let last_step = last_step(target);
     match target.pipeline.probe(&PaymentKey::new(name, NO_PAYMENT.parse()?)).await? {
         None if target.pipeline.trusts_webhooks(name).await? => {
             Ok("there is none, so its signed webhooks are believed".to_owned())
         }
         None => {
-            bail!("it is not set up, so paid payments are held as not_configured. Fill in {place}")
+            bail!(
+                "it is not set up, so paid payments are held as not_configured. Fill in {name}.reconcile, \
+                 and {last_step}"
+            )
         }
         Some(Ok(()) | Err(LookupError::NotFound)) => Ok("the provider takes the credentials".to_owned()),
-        Some(Err(error @ LookupError::Denied(_))) => bail!("{error}. Correct them in {place}"),
+        Some(Err(error @ LookupError::Denied(_))) => {
+            bail!("{error}. Correct them in {name}.reconcile, and {last_step}")
+        }
         Some(Err(error)) => bail!("{error}. Check the URL in {name}.reconcile, and the provider's status page"),
     }
 }
