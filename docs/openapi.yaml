@@ -144,7 +144,7 @@ paths:
       operationId: retryPayment
       summary: Send a failed or refused effect again, and decide again
       description: |
-        For an operator. It also undoes dismissals, and reads the evidence and whatever was ignored again.
+        For an operator. It also reads again whatever was unreadable or ignored. It takes back no dismissal.
       requestBody: {$ref: "#/components/requestBodies/Action"}
       responses:
         "200": {$ref: "#/components/responses/Payment"}
@@ -163,7 +163,7 @@ paths:
       summary: Accept a payment despite its hold
       description: |
         For an operator. The payment is looked up again first, so the answer still shows the hold. It is a 409 if there
-        is no hold, or if the reason is `refused` or `unreadable`, which leave nothing to accept.
+        is no hold, or if the reason is `refused`, `unreadable` or `not_followed`, which leave nothing to accept.
       requestBody: {$ref: "#/components/requestBodies/Action"}
       responses:
         "200": {$ref: "#/components/responses/Payment"}
@@ -182,6 +182,25 @@ paths:
       summary: Close a hold with no effect
       description: |
         For an operator. The shop is told nothing of what the hold withheld. It is a 409 if there is no hold.
+      requestBody: {$ref: "#/components/requestBodies/Action"}
+      responses:
+        "200": {$ref: "#/components/responses/Payment"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/payments/{provider}/{payment_id}/undismiss:
+    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    post:
+      operationId: undismissPayment
+      summary: Take back a payment's dismissals
+      description: |
+        For an operator. A dismissed hold opens again if its cause is still there, and a dismissed effect is sent again
+        unless later ones have made it untrue.
       requestBody: {$ref: "#/components/requestBodies/Action"}
       responses:
         "200": {$ref: "#/components/responses/Payment"}
@@ -254,7 +273,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: One of `api.tokens` or `api.operator_tokens`. Retry, release, dismiss and skip take only the latter.
+      description: One of `api.tokens` or `api.operator_tokens`. Retry, release, dismiss, undismiss and skip take only the latter.
 
   parameters:
     NewReference:
@@ -375,6 +394,7 @@ components:
         refunded_total: {$ref: "#/components/schemas/Amount"}
         hold: {anyOf: [$ref: "#/components/schemas/Hold", type: "null"]}
         ignored: {type: string, description: "Only in a list of those that are ignored: why."}
+        watched: {$ref: "#/components/schemas/Preview"}
         changed_at: {$ref: "#/components/schemas/Time", description: "When its status, effects or holds last changed."}
         due_at:
           description: When it is next worked on, if ever.
@@ -382,6 +402,22 @@ components:
         effects: {type: array, description: In order., items: {$ref: "#/components/schemas/TrackedEffect"}}
         timeline: {$ref: "#/components/schemas/Timeline"}
         confirmed: {type: boolean, description: "Only from a sync: whether its lookup succeeded."}
+    Preview:
+      type: object
+      description: Only while the payment's account is watched. It is what the shop would have been told.
+      required: [status, effects]
+      properties:
+        status: {$ref: "#/components/schemas/Status"}
+        effects:
+          type: array
+          description: In order.
+          items:
+            type: object
+            required: [type, amount]
+            properties:
+              type: {$ref: "#/components/schemas/EffectType"}
+              amount: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
+              reason: {$ref: "#/components/schemas/HoldReason", description: On `payment.held`.}
     Hold:
       type: object
       required: [id, reason, detail]
@@ -438,6 +474,7 @@ components:
         currency: {anyOf: [$ref: "#/components/schemas/Currency", type: "null"]}
         confirmed_by: {$ref: "#/components/schemas/ConfirmedBy"}
         order_check: {$ref: "#/components/schemas/OrderCheck"}
+        live: {type: boolean, description: "False for test money, and for whatever `dev`, `drill` and `doctor` send."}
         refunded_total: {$ref: "#/components/schemas/Amount", description: "On a refund or its failure: the figure to store."}
         reason: {$ref: "#/components/schemas/HoldReason", description: On `payment.held`.}
         detail: {type: string, description: "On `payment.held`, for a person."}
@@ -507,9 +544,9 @@ components:
     EffectType:
       type: string
       description: |
-        Only `payment.paid` and `payment.linked` mean "fulfil". Some types are sent only if the setting `effects.also`
-        asks for them: `attempts` gives `payment.attempt_failed`, `warnings` gives `payment.warning`, and
-        `subscriptions` gives `subscription.*`. None of those moves money.
+        Only `payment.paid` and `payment.linked` mean "fulfil". The setting `effects.also` can leave some types out:
+        its `attempts` stands for `payment.attempt_failed`, `warnings` for `payment.warning`, and `subscriptions` for
+        `subscription.*`. None of those moves money.
       enum:
         - payment.authorized
         - payment.paid
@@ -545,6 +582,8 @@ components:
       enum: [matched, unregistered, amount_unknown, overridden, renewal]
     HoldReason:
       type: string
-      enum: [mismatch, order_already_paid, order_mismatch, order_missing, not_configured, unconfirmed, unreadable, refused, takeover]
+      enum:
+        [mismatch, order_already_paid, order_mismatch, order_missing, not_configured, unconfirmed, unreadable, refused,
+         takeover, not_followed]
     DeliveryState: {type: string, enum: [pending, delivered, refused, dismissed]}
     Step: {type: string, enum: [notification, lookup, decision, delivery, order, operator]}
