@@ -96,7 +96,7 @@ Parameters:
     AllowedValues: [x86_64, arm64]
     Default: x86_64
   AlarmEmail:
-    Description: An address to subscribe to the alarms. Optional. AWS asks it to confirm.
+    Description: An address to subscribe to the alarms. AWS asks it to confirm. Leave it empty only if you subscribe another way.
     Type: String
     AllowedPattern: ^$|^[^@\s]+@[^@\s]+$
     ConstraintDescription: must be an e-mail address, or empty
@@ -1136,6 +1136,7 @@ Resources:
       Timeout: 50
       Environment:
         Variables:
+          PAYLATCH_ALARM_TOPIC: !Ref AlarmTopic
           PAYLATCH_PROVIDERS: !Join
             - ","
             -
@@ -1165,7 +1166,9 @@ Resources:
               Resource:
                 - !If [HasOwnTable, !Sub "${Table.Arn}/index/due", !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/due"]
                 - !If [HasOwnTable, !Sub "${Table.Arn}/index/flagged", !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/flagged"]
+                - !If [HasOwnTable, !Sub "${Table.Arn}/index/listed", !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/listed"]
             - {Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Queue.Arn}
+            - {Effect: Allow, Action: "sns:Publish", Resource: !Ref AlarmTopic}
             - Effect: Allow
               Action: ssm:GetParameter
               Resource:
@@ -1364,6 +1367,47 @@ Resources:
       Period: 300
       EvaluationPeriods: 6
       DatapointsToAlarm: 3
+      TreatMissingData: notBreaching
+  # In a quiet shop, one webhook with a signature of the right form and another secret may be the only sign of that.
+  WrongSecretAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A webhook was signed with another secret. See docs/runbook.md#refusals
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: Paylatch
+      MetricName: Refused
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}, {Name: Reason, Value: mismatch}]
+      Statistic: Sum
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+  # Mercado Pago sends unsigned IPN beside its webhooks. Alone, they mean that no payment is being heard of.
+  OnlyUnsignedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasMercadoPago
+    Properties:
+      AlarmDescription: Unsigned calls come from Mercado Pago, and no signed ones. See docs/runbook.md#only-unsigned-calls
+      AlarmActions: [!Ref AlarmTopic]
+      Metrics:
+        - {Id: alone, Expression: "IF(FILL(signed, 0) > 0, 0, unsigned)"}
+        - Id: unsigned
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: Paylatch, MetricName: Unsigned, Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]}
+            Period: 3600
+            Stat: Sum
+        - Id: signed
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: Paylatch, MetricName: Signed, Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]}
+            Period: 3600
+            Stat: Sum
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      # A refused call is repeated every 15 minutes at first. One hour alone may hold only repeats.
+      EvaluationPeriods: 2
       TreatMissingData: notBreaching
   FaultsAlarm:
     Type: AWS::CloudWatch::Alarm

@@ -141,7 +141,7 @@ fn local() -> Running {
 
 /// The messages that the real receiver sends for a request.
 async fn queued_by(provider: Provider, request: http::Request<Vec<u8>>) -> Result<Vec<Message>> {
-    let (ports, queue) = in_memory::ports(Arc::new(local().sections()));
+    let (ports, queue) = in_memory::ports(Arc::new(local().sections()), Arc::new(paylatch_runtime::SystemHost));
     let webhook = Profile::of(provider.name()).context("no such provider")?.provider;
     let (parts, body) = request.into_parts();
     let mut incoming = Incoming::new(parts.headers, body, Timestamp::from_millis(SENT_MS));

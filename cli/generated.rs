@@ -97,6 +97,7 @@ fn abilities(profile: &Profile) -> [&'static str; 2] {
     }
     let name = format!("{}.reconcile", profile.provider.name());
     let local = Running { url: "http://127.0.0.1".to_owned(), ..Running::default() }.sections().defaults;
-    let reconcile = profile.provider.configure(&Section::new(&name, local.get(&name).map(String::as_str))).unwrap();
+    let keys = local.get(&name).map(ToString::to_string);
+    let reconcile = profile.provider.configure(&Section::new(&name, keys.as_deref())).unwrap();
     [reconcile.lookup.is_some(), reconcile.lister.is_some()].map(|is_able| if is_able { "Yes" } else { "No" })
 }

@@ -68,6 +68,8 @@ enum Command {
     /// Check paylatch.toml, or copy it to a stack
     #[command(subcommand)]
     Config(setup::push::Command),
+    /// Switch from your old handler: show what the shop would be sent, set took_over_at in paylatch.toml, and push it
+    TakeOver(setup::take_over::Args),
     /// Try the description of a provider
     #[command(subcommand)]
     Provider(provider_check::Command),
@@ -77,12 +79,14 @@ enum Command {
     List(ops::list::Args),
     /// Show a payment or an order, with its timeline
     Show(ops::show::Args),
-    /// Try a payment again: resend a failed effect, take back a dismissal, and decide again
+    /// Try a payment again: resend a failed effect, and decide again
     Retry(ops::Args),
     /// Accept a held payment. The provider is asked once more, and then the shop is told
     Release(ops::Args),
     /// Turn a held payment down. The shop is not told of it, and the buyer is not refunded
     Dismiss(ops::Args),
+    /// Take back the dismissals of one payment, so that its holds open again and a refused effect is sent again
+    Undismiss(ops::Args),
     /// Give up on an effect that the shop does not take, so that later ones can be sent
     Skip {
         #[command(flatten)]
@@ -104,8 +108,15 @@ enum Command {
         #[arg(long, conflicts_with = "effect")]
         all: bool,
     },
-    /// Remove a payment's raw bodies and personal details
-    Erase(ops::Args),
+    /// Remove the raw bodies and personal details of a payment, or of a customer
+    #[command(mut_arg("id", |id| id.required_unless_present("customer")))]
+    Erase {
+        #[command(flatten)]
+        args: ops::Args,
+        /// Erase all that is stored about the provider's customer with this id, and whatever comes about them later
+        #[arg(long, value_name = "ID", conflicts_with = "id", conflicts_with_all = ops::NARROWING)]
+        customer: Option<String>,
+    },
     /// See the messages that could not be processed, or put them back
     DeadLetters(ops::dead_letters::Args),
     /// Record payments that you have already handled, from a CSV file
@@ -151,6 +162,7 @@ async fn run(Cli { command, place, json }: Cli) -> Result<()> {
         Command::Init(args) => setup::init::run(&args),
         Command::Deploy(args) => setup::deploy::run(args, &place).await,
         Command::Config(command) => setup::push::run(command, &place, json).await,
+        Command::TakeOver(args) => setup::take_over::run(args, &place, json).await,
         Command::Provider(command) => provider_check::run(command, json).await,
         Command::Doctor => setup::doctor::run(&place.connect().await?, json).await,
         Command::List(args) => ops::list::run(args, &place.connect().await?, json).await,
@@ -163,7 +175,9 @@ async fn run(Cli { command, place, json }: Cli) -> Result<()> {
         Command::Sync(args) => act(Action::Sync, args).await,
         Command::Redeliver { args, all: true, .. } => act(Action::RedeliverAll, args).await,
         Command::Redeliver { args, effect, .. } => act(Action::Redeliver(effect), args).await,
-        Command::Erase(args) => act(Action::Erase, args).await,
+        Command::Undismiss(args) => act(Action::Undismiss, args).await,
+        Command::Erase { args, customer: Some(id) } => ops::erase::run(&id, &args, &place.connect().await?, json).await,
+        Command::Erase { args, .. } => act(Action::Erase, args).await,
         Command::DeadLetters(args) => ops::dead_letters::run(args, &place.connect().await?, json).await,
         Command::Import(args) => import::run(args, &place, json).await,
         Command::Reconcile(args) => reconcile::run(args, &place.connect().await?, json).await,

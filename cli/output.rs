@@ -108,16 +108,26 @@ pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
     if yes {
         return Ok(());
     }
-    if !std::io::stdin().is_terminal() {
+    let Some(answer) = ask(&format!("{question} [y/N]"))? else {
         bail!("{question} There is no terminal to ask on: pass --yes");
-    }
-    eprint!("{} [y/N] ", clean(question));
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    };
+    if !matches!(answer.to_lowercase().as_str(), "y" | "yes") {
         bail!("nothing was changed");
     }
     Ok(())
+}
+
+/// `None`: there is no terminal to ask on.
+pub(crate) fn ask(question: &str) -> Result<Option<String>> {
+    if !std::io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    eprint!("{} ", clean(question));
+    let mut answer = String::new();
+    if std::io::stdin().read_line(&mut answer)? == 0 {
+        bail!("nothing was changed");
+    }
+    Ok(Some(answer.trim().to_owned()))
 }
 
 /// "1 row", or "2 rows".

@@ -1,6 +1,6 @@
 //! Timelines as a person reads them. What is stored is terse, and has amounts as their provider wrote them.
 
-use paylatch_core::{Amount, Currency, OrderView, PaymentView, Step, TimelineEntry};
+use paylatch_core::{Amount, Currency, Foreseen, OrderView, PaymentView, Preview, Step, TimelineEntry};
 
 pub(crate) fn of_payment(payment: &PaymentView) -> Vec<TimelineEntry> {
     let mut entries = payment.timeline.clone();
@@ -27,6 +27,16 @@ pub(crate) fn of_order(order: &OrderView) -> Vec<TimelineEntry> {
 fn answer(stored: &str, currency: Option<&Currency>) -> String {
     let padded = |word: &str| word.parse::<Amount>().map_or(word.to_owned(), |it| it.in_currency(currency).to_string());
     format!("the provider shows: {}", stored.split(' ').map(padded).collect::<Vec<_>>().join(" "))
+}
+
+/// What the shop would have been told of a watched payment.
+pub(crate) fn of_preview(preview: &Preview) -> String {
+    let in_words = |effect: &Foreseen| match effect.reason {
+        Some(reason) => format!("{} as {reason}", effect.effect_type),
+        None => effect.effect_type.to_string(),
+    };
+    let effects: Vec<_> = preview.effects.iter().map(in_words).collect();
+    if effects.is_empty() { "would send nothing".to_owned() } else { format!("would send {}", effects.join(", ")) }
 }
 
 #[cfg(test)]

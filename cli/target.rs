@@ -132,14 +132,16 @@ impl Target {
         self.stack.as_deref().unwrap_or("dev")
     }
 
-    /// The accounts of the providers that are switched on. A provider may be on for its labelled accounts alone.
+    /// The accounts of the providers that are switched on. A provider may be on for its labelled accounts alone, and
+    /// `dev` has only the accounts of its file.
     pub(crate) async fn accounts(&self) -> Result<Vec<String>> {
         let mut all = self.pipeline.accounts().await?;
         all.retain(|account| self.layout.has_provider(provider_name(account)));
         let mut accounts = Vec::new();
         for account in &all {
             let has_labelled = all.iter().any(|other| other != account && provider_name(other) == account);
-            if !has_labelled || self.sections.section(&format!("{account}.webhook")).await?.is_some() {
+            let is_expected = self.stack.is_some() && !has_labelled;
+            if is_expected || self.sections.section(&format!("{account}.webhook")).await?.is_some() {
                 accounts.push(account.clone());
             }
         }

@@ -6,11 +6,11 @@ use axum::extract::State;
 use axum::response::Response;
 use futures::future::try_join_all;
 use maud::{Markup, html};
-use paylatch_core::{CatchUpState, Error, Pipeline};
+use paylatch_core::{CatchUpState, Error, Filter, Pipeline};
 
 use super::Console;
 use super::frame::{Failure, Tab};
-use super::parts::{link, nothing, pill, sentence, time};
+use super::parts::{link, nothing, now, pill, sentence, time};
 use crate::account::unknown_types;
 use crate::output::{clean, counted};
 
@@ -26,6 +26,7 @@ async fn content(console: &Console) -> Result<Markup, Failure> {
     let rows = try_join_all(accounts.iter().map(|account| row(&console.pipeline, account))).await?;
     Ok(html! {
         div.heading.split { h1 { "Accounts" } a.button href="payments?attention=ignored" { "Ignored payments and events" } }
+        (watched_banner(console).await)
         p.muted { "Catching up reads an account's lists at its provider, to find the payments whose webhooks were lost." }
         section.card {
             table.stacked {
@@ -34,6 +35,33 @@ async fn content(console: &Console) -> Result<Markup, Failure> {
             }
         }
     })
+}
+
+pub(super) async fn watched_banner(console: &Console) -> Markup {
+    let mut watched = Vec::new();
+    for account in console.accounts().await.unwrap_or_default() {
+        // Support staff may not read the settings. A payment that is watched shows the same.
+        let is_watched = match console.pipeline.took_over(&account).await {
+            Ok(took_over) => took_over.is_watched(now()),
+            Err(_) => has_watched_payment(&console.pipeline, &account).await,
+        };
+        watched.extend(is_watched.then_some(account));
+    }
+    html! {
+        @if !watched.is_empty() {
+            div.notice.warn id="watched" role="status" {
+                p { strong { "Only watched: " (watched.join(", ")) "." } " The shop hears nothing of these payments from Paylatch." }
+                p { "Once the old handler has stopped, run " code { "paylatch take-over" } "." }
+            }
+        }
+    }
+}
+
+async fn has_watched_payment(pipeline: &Pipeline, account: &str) -> bool {
+    let mut filter = Filter::default();
+    filter.provider = Some(account.to_owned());
+    filter.watched = true;
+    pipeline.activity(&filter, 1).await.is_ok_and(|times| !times.is_empty())
 }
 
 async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {

@@ -8,11 +8,11 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use futures::{StreamExt, stream};
 use maud::{Markup, html};
-use paylatch_core::{Error, Operator, PaymentKey, PaymentView, Pipeline};
+use paylatch_core::{Error, HoldReason, Operator, PaymentKey, PaymentView, Pipeline};
 use serde::{Deserialize, Serialize};
 
 use super::actions::{Action, Shown, Signed};
-use super::forms::{can_release, named_button, signature};
+use super::forms::{named_button, signature};
 use super::frame::{Failure, Tab};
 use super::list::{self, Choice};
 use super::notices::Outcome;
@@ -69,7 +69,7 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
                 }
                 (signature(&by, ""))
                 input type="hidden" name="payments" value=(json);
-                @if reasons.keys().copied().any(can_release) {
+                @if reasons.keys().copied().any(HoldReason::can_be_released) {
                     (named_button("release", &format!("Release {number}"), "Accept them despite these holds, and tell the shop."))
                 }
                 @if !reasons.is_empty() {

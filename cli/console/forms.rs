@@ -6,11 +6,6 @@ use paylatch_core::{DeliveryState, HoldReason, PaymentView};
 use super::notices::new_ticket;
 use super::parts::{payment_link, words};
 
-/// The other holds are about nothing that could be accepted.
-pub(super) fn can_release(reason: HoldReason) -> bool {
-    !matches!(reason, HoldReason::Refused | HoldReason::Unreadable)
-}
-
 /// Offers only the actions that fit the payment as it stands.
 pub(super) fn for_payment(payment: &PaymentView, by: &str, note: &str) -> Markup {
     let reason = payment.hold.as_ref().map(|hold| hold.reason);
@@ -23,7 +18,6 @@ pub(super) fn for_payment(payment: &PaymentView, by: &str, note: &str) -> Markup
         _ => "Close the hold. The shop is not told, and the buyer is not refunded.",
     };
     let retrial = match payment {
-        PaymentView { is_untaken: true, .. } => "Take back a dismissal, and decide again.",
         PaymentView { ignored: Some(_), .. } => "Read it again, with today's settings.",
         _ => "Send what failed again, and decide again.",
     };
@@ -32,9 +26,10 @@ pub(super) fn for_payment(payment: &PaymentView, by: &str, note: &str) -> Markup
             header { h2 { "Actions" } }
             (signature(by, note))
             @if let Some(hold) = &payment.hold { input type="hidden" name="hold" value=(hold.id); }
-            @if reason.is_some_and(can_release) { (button("release", "Accept it despite this hold, and tell the shop.")) }
+            @if reason.is_some_and(HoldReason::can_be_released) { (button("release", "Accept it despite this hold, and tell the shop.")) }
             @if reason.is_some() { (button("dismiss", dismissal)) }
             (button("retry", retrial))
+            @if payment.is_dismissed { (named_button("undismiss", "Take back", "Take back the dismissal. The hold opens again, or the refused effect is sent again.")) }
             @if let Some(effect) = failing {
                 input type="hidden" name="unsent" value=(effect.id);
                 (button("skip", &format!("Give up on #{} {}, so that later effects can be sent.", effect.data.sequence, effect.effect_type)))

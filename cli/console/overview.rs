@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::chart::{DAY, SPANS, Span};
 use super::frame::{Failure, Tab};
 use super::parts::{self, ago, empty};
-use super::{Console, rows, trouble};
+use super::{Console, accounts, rows, trouble};
 
 /// Each is an entry read from the index, for every view of the page.
 const CHARTED_MAX: usize = 5000;
@@ -57,6 +57,7 @@ async fn content(console: &Console, span: &Span) -> Result<Markup, Failure> {
     )?;
     Ok(html! {
         h1 { "Overview" }
+        (accounts::watched_banner(console).await)
         (trouble::banners(&waiting, now))
         (health(&overview, untaken.len(), now))
         (volume(span, &times, now))

@@ -140,6 +140,7 @@ fn facts(payment: &PaymentView) -> Markup {
             }
             @if let Some(account) = &about.account { div { dt { "Connected account" } dd.name { (clean(account)) } } }
             @if let Some(until) = about.paid_until { div { dt { "Paid until" } dd { (time(until)) } } }
+            @if let Some(preview) = &payment.watched { div { dt { "Only watched" } dd { "Paylatch " (story::of_preview(preview)) } } }
             div { dt { "Last change" } dd { (time(payment.changed_at)) } }
             div { dt { "Next try" } dd { (payment.due_at.map_or_else(parts::nothing, time)) } }
         }

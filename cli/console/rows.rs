@@ -22,6 +22,8 @@ pub(super) fn standing(payment: &PaymentView) -> Markup {
         span.pills {
             @if let Some(reason) = &payment.ignored {
                 (pill("plain", &format!("Ignored: {}", clean(reason).replace('_', " "))))
+            } @else if let Some(preview) = &payment.watched {
+                (pill("info", &format!("Watched: {}", preview.status.code().replace('_', " "))))
             } @else if payment.is_untaken {
                 (pill("bad", "Charged, shop took nothing"))
             } @else if is_withheld {

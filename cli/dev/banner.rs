@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::ENVIRONMENT_FILE;
 use crate::local::{EFFECT_SECRET, OPERATOR_TOKEN, Running, SHOP_TOKEN};
-use crate::output::clean;
-use crate::settings_file::Sections;
+use crate::output::{clean, time};
+use crate::settings_file::{Sections, accounts_in, keys_of};
 
 pub(super) fn text(running: &Running, dir: &Path) -> Result<String> {
     let own = running.sections().own()?;
@@ -23,14 +22,18 @@ pub(super) fn text(running: &Running, dir: &Path) -> Result<String> {
     } else {
         lines.push(format!("  API       {url}/v1/, with the token {SHOP_TOKEN} or {OPERATOR_TOKEN}"));
     }
-    lines.push(format!("  Effects   {}", effects(running, &own, &file)?));
+    lines.push(format!("  Effects   {}", effects(running, &own, &file)));
     if running.config.is_some() {
-        lines.push(format!("  Settings  {file}, which is read again as it changes. The rest are local defaults"));
+        lines.push(format!("  Settings  {file}, which is read again as it changes"));
+        lines.push(format!("  Accounts  {}", listed(&accounts_in(&own))));
     }
     let outside = accounts_with(&own, "reconcile");
     if !outside.is_empty() {
-        lines
-            .push(format!("  Lookups   {}: as set in {file}. All others go to the built-in sandbox", listed(&outside)));
+        lines.push(format!(
+            "  Lookups   {}: as set in {file}, for what is paid after {}",
+            listed(&outside),
+            time(running.took_over_at.unwrap_or(running.made_at))
+        ));
     }
     let with_own_secret = accounts_with(&own, "webhook");
     if !with_own_secret.is_empty() {
@@ -42,20 +45,23 @@ pub(super) fn text(running: &Running, dir: &Path) -> Result<String> {
 
     // A payment that `send` makes up exists only in the sandbox, so a real provider would not find it.
     let mut sandboxed = paylatch_providers::ALL.iter().map(|provider| provider.name());
-    if let Some(provider) = sandboxed.find(|name| !outside.contains(name)) {
+    if let Some(provider) =
+        sandboxed.find(|name| !outside.contains(name) && running.sections().has_account(name).unwrap_or(false))
+    {
         let event = if provider == "yoobank" { "pay_in.paid" } else { "--help" };
         lines.extend([String::new(), format!("Try, in another terminal: paylatch send {provider} {event}")]);
     }
     Ok(lines.iter().map(|line| clean(line) + "\n").collect())
 }
 
-fn effects(running: &Running, own: &Sections, file: &str) -> Result<String> {
-    let section: Value = own.get("effects").map_or(Ok(Value::Null), |json| serde_json::from_str(json))?;
-    let Some(shop) = running.forward.as_deref().or(section["url"].as_str()) else {
-        return Ok("are only printed. --forward URL sends them to your shop".to_owned());
+fn effects(running: &Running, own: &Sections, file: &str) -> String {
+    let Some(shop) = running.sections().shop(own) else {
+        return "are only printed. --forward URL sends them to your shop".to_owned();
     };
-    let secret = if section["secrets"].is_null() { EFFECT_SECRET.to_owned() } else { format!("the secret in {file}") };
-    Ok(format!("{shop}, signed with {secret}"))
+    let has_own_secret = !keys_of(own, "effects")["secrets"].is_null();
+    let secret = if has_own_secret { format!("the secret in {file}") } else { EFFECT_SECRET.to_owned() };
+    // A query may hold a token.
+    format!("{}, signed with {secret}", shop.split('?').next().unwrap_or_default())
 }
 
 fn accounts_with<'a>(own: &'a Sections, part: &str) -> BTreeSet<&'a str> {

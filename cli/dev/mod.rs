@@ -29,13 +29,13 @@ pub(crate) struct Args {
     /// The port on 127.0.0.1. 0 takes any that is free
     #[arg(long, default_value_t = 8787)]
     port: u16,
-    /// Deliver effects to your shop at this URL [default: the URL in --config, or else they are only printed]
+    /// Deliver effects to your shop at this URL [default: the URL in --config if it is on this machine, or else they are only printed]
     #[arg(long, value_name = "URL")]
     forward: Option<String>,
-    /// Use your own settings, such as paylatch.toml. What the file leaves out keeps its local default
+    /// Use your own settings, such as paylatch.toml. Only its accounts exist, and its other sections keep their local defaults
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Find payments whose webhooks were lost, if they were made after this time. Give `now` or a time
+    /// Find payments whose webhooks were lost, if they were made after this time. Give `now` or a time [default for the accounts of --config: when --dir was made]
     #[arg(long, value_parser = takeover, value_name = "TIME")]
     took_over_at: Option<Timestamp>,
 }
@@ -62,7 +62,7 @@ pub(crate) async fn run(args: Args, dir: &Path) -> Result<()> {
         bail!("`paylatch dev` is already running in {}: stop it, or pass another --dir", dir.display());
     }
     let config = args.config.map(std::path::absolute).transpose()?;
-    let former = Running::last(dir).unwrap_or_default();
+    let former = Running::last(dir).unwrap_or_else(|| Running { made_at: SystemHost.now(), ..Running::default() });
     let wanted = Running { forward: args.forward, config, took_over_at: args.took_over_at, ..former };
     let stack = Stack::start(dir, args.port, wanted, Arc::new(Printer), None).await?;
 

@@ -58,7 +58,11 @@ fn incoming(parts: &Parts, body: Bytes) -> Incoming {
 async fn webhook(State(stack): Local, Path(account): Path<String>, parts: Parts, body: Bytes) -> Response {
     let (provider, label) =
         account.split_once('/').map_or((account.as_str(), None), |(name, label)| (name, Some(label)));
-    let Some(receiver) = stack.receivers.get(provider) else { return StatusCode::NOT_FOUND.into_response() };
+    // A file that cannot be read is the receiver's to report.
+    let exists = stack.running.sections().has_account(&account.replace('/', "-")).unwrap_or(true);
+    let Some(receiver) = stack.receivers.get(provider).filter(|_| exists) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
     api::webhook_response(receiver.receive_for(label, &parts.method, &incoming(&parts, body)).await).into_response()
 }
 

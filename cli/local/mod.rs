@@ -9,12 +9,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use paylatch_core::Timestamp;
-use paylatch_core::ports::Http;
-use paylatch_runtime::Net;
+use paylatch_core::ports::{Host, Http};
+use paylatch_runtime::{Net, SystemHost};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::remote::{Booked, Remote, WebhookSection, addressed_to, wrong_secret};
-pub(crate) use self::settings::{EFFECT_SECRET, LocalSections, OPERATOR_TOKEN, SHOP_TOKEN};
+pub(crate) use self::settings::{EFFECT_SECRET, LocalSections, OPERATOR_TOKEN, SHOP_TOKEN, public_secrets};
 use crate::layout::Layout;
 
 pub(crate) const TABLE: &str = "paylatch";
@@ -33,6 +33,13 @@ pub(crate) struct Running {
     pub(crate) forward: Option<String>,
     pub(crate) config: Option<PathBuf>,
     pub(crate) took_over_at: Option<Timestamp>,
+    /// When `dev` first ran in this folder.
+    #[serde(default = "now")]
+    pub(crate) made_at: Timestamp,
+}
+
+fn now() -> Timestamp {
+    SystemHost.now()
 }
 
 impl Running {
@@ -79,8 +86,9 @@ impl Running {
             "AWS_ACCESS_KEY_ID=local\nAWS_SECRET_ACCESS_KEY=local".to_owned(),
             format!("PAYLATCH_TABLE={}\nPAYLATCH_QUEUE_URL={}", layout.table, layout.queue_url),
         ];
-        let variable =
-            |(name, json): (String, String)| format!("PAYLATCH_{}='{json}'", name.to_uppercase().replace('.', "_"));
+        let variable = |(name, json): (String, serde_json::Value)| {
+            format!("PAYLATCH_{}='{json}'", name.to_uppercase().replace('.', "_"))
+        };
         lines.extend(self.sections().defaults.into_iter().map(variable));
         lines.join("\n")
     }

@@ -35,6 +35,9 @@ pub(super) struct Filters {
     /// Only those where the buyer was charged and the shop took nothing, after a dismissal or a skip
     #[arg(long, conflicts_with_all = ["held", "reason", "waiting", "ignored", "ignored_for"])]
     untaken: bool,
+    /// Only those that the shop has not been told of because their account is watched
+    #[arg(long, conflicts_with_all = ["ignored", "ignored_for"])]
+    watched: bool,
     /// Those that are ignored, such as tests, another shop's, and events of an unknown type
     #[arg(long, conflicts_with_all = ["held", "reason", "waiting", "status"])]
     ignored: bool,
@@ -58,6 +61,7 @@ impl Filters {
         filter.reason = self.reason;
         filter.waiting = self.waiting;
         filter.untaken = self.untaken;
+        filter.watched = self.watched;
         filter.ignored = self.ignored;
         filter.ignored_for = self.ignored_for.clone();
         filter.since = self.since;

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::find::{self, Filters};
 use crate::output::{money, print_json, print_table, say, text, time};
+use crate::story;
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub(crate) async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     cursor.map_or(Ok(()), |cursor| say(format!("\nFor more, add: --cursor {cursor}")))
 }
 
-pub(super) fn print(payments: &[PaymentView]) -> Result<()> {
+pub(crate) fn print(payments: &[PaymentView]) -> Result<()> {
     let row = |payment: &PaymentView| {
         let undelivered = payment.effects.iter().filter(|effect| effect.state == DeliveryState::Pending).count();
         let note = match (&payment.hold, &payment.ignored) {
@@ -55,6 +56,7 @@ pub(super) fn print(payments: &[PaymentView]) -> Result<()> {
                 let event = payment.timeline.iter().rfind(|entry| entry.step == Step::Notification);
                 format!("ignored: {reason}{}", event.map(|event| format!(" ({})", event.text)).unwrap_or_default())
             }
+            (None, None) if let Some(preview) = &payment.watched => format!("watched: {}", story::of_preview(preview)),
             (None, None) if payment.is_untaken => "charged, and the shop took nothing".to_owned(),
             (None, None) if undelivered > 0 => format!("{undelivered} undelivered"),
             (None, None) => String::new(),

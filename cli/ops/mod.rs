@@ -1,6 +1,7 @@
 //! Daily work: finding payments, and acting on one or on all that match a filter.
 
 pub(crate) mod dead_letters;
+pub(crate) mod erase;
 mod find;
 pub(crate) mod list;
 pub(crate) mod show;
@@ -15,11 +16,15 @@ use crate::output::{clean, confirm, counted, print_json, progress, say, user};
 use crate::target::Target;
 
 const AT_ONCE: usize = 8;
+/// The filters other than `--provider`.
+pub(crate) const NARROWING: [&str; 10] =
+    ["status", "held", "reason", "waiting", "untaken", "watched", "ignored", "ignored_for", "since", "until"];
 
 pub(crate) enum Action {
     Retry,
     Release,
     Dismiss,
+    Undismiss,
     Sync,
     /// One that the timeline records.
     NotedSync,
@@ -32,8 +37,7 @@ pub(crate) enum Action {
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A payment's id, or an order's reference. Leave it out to act on all that match the filters
-    #[arg(required_unless_present_any = ["provider", "status", "held", "reason", "waiting", "untaken", "ignored", "ignored_for", "since", "until"])]
-    #[arg(conflicts_with_all = ["status", "held", "reason", "waiting", "untaken", "ignored", "ignored_for", "since", "until"])]
+    #[arg(required_unless_present = "provider", required_unless_present_any = NARROWING, conflicts_with_all = NARROWING)]
     id: Option<String>,
     #[command(flatten)]
     filters: Filters,
@@ -52,6 +56,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    fn operator(&self) -> Operator {
+        Operator::new(&self.by.clone().unwrap_or_else(user), &self.note)
+    }
+
     pub(crate) fn has_note(&self) -> bool {
         !self.note.is_empty()
     }
@@ -63,6 +71,7 @@ impl Action {
             Self::Retry => "Retry",
             Self::Release => "Release",
             Self::Dismiss => "Dismiss",
+            Self::Undismiss => "Take back the dismissals of",
             Self::Sync | Self::NotedSync => "Sync",
             Self::Skip(_) => "Skip the waiting effect of",
             Self::Redeliver(_) => "Redeliver",
@@ -93,6 +102,7 @@ impl Action {
                 pipeline.release(key, operator).await?,
             ),
             Self::Dismiss => ("has had its hold dismissed", pipeline.dismiss(key, operator).await?),
+            Self::Undismiss => ("has had its dismissals taken back", pipeline.undismiss(key, operator).await?),
             Self::Skip(id) => {
                 let id = id.as_ref().or(chosen.unsent.as_ref()).ok_or(Error::Conflict("no effect is waiting"))?;
                 ("has had its effect skipped", pipeline.skip(key, id, operator).await?)
@@ -121,9 +131,13 @@ impl Action {
 }
 
 pub(crate) async fn run(action: Action, args: Args, target: &Target, json: bool) -> Result<()> {
-    let (pipeline, operator) = (&*target.pipeline, Operator::new(&args.by.clone().unwrap_or_else(user), &args.note));
+    let (pipeline, operator) = (&*target.pipeline, args.operator());
     let acts_on_a_hold = action.needs_a_hold() || matches!(action, Action::Retry);
     ensure!(args.hold.is_none() || acts_on_a_hold, "--hold goes only with retry, release and dismiss");
+    ensure!(
+        args.id.is_some() || !matches!(action, Action::Undismiss),
+        "name the payment: each dismissal was somebody's decision"
+    );
     let Some(id) = &args.id else { return bulk(&action, &args, target, &operator, json).await };
     let mut chosen = find::one(pipeline, id, args.filters.provider.as_deref(), action.needs_a_hold()).await?;
     chosen.hold = args.hold.clone().or(chosen.hold);

@@ -77,6 +77,7 @@ fn print_payment(payment: &PaymentView) -> Result<()> {
             "Untaken",
             if payment.is_untaken { "the buyer was charged, and the shop took nothing" } else { "" }.to_owned(),
         ),
+        ("Watched", payment.watched.as_ref().map(story::of_preview).unwrap_or_default()),
         ("Hold's id", payment.hold.as_ref().map(|hold| hold.id.clone()).unwrap_or_default()),
         ("Ignored", payment.ignored.as_ref().map(|why| format!("{why}: `retry` reads it again")).unwrap_or_default()),
         ("You can", payment.hold.as_ref().map(|hold| remedy(hold.reason).to_owned()).unwrap_or_default()),
@@ -122,6 +123,9 @@ fn cause(hold: &Hold, currency: Option<&Currency>) -> String {
 
 fn remedy(reason: HoldReason) -> &'static str {
     match reason {
+        HoldReason::NotFollowed => {
+            "deal with the money yourself and `dismiss` it. To stop such holds, set ignore_events"
+        }
         HoldReason::OrderMismatch | HoldReason::OrderMissing => {
             "register the right order, refund the payment, or `release` it"
         }

@@ -1,5 +1,6 @@
-//! `paylatch provider check`: what a description makes of a saved webhook and saved replies. Nothing is called or kept.
+//! `paylatch provider check`: what a description makes of saved webhooks and replies. Nothing is called or kept.
 
+mod steps;
 mod trial;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use paylatch_providers::{Described, Explainer, Finding, Profile};
 use paylatch_runtime::SystemHost;
 use serde_json::json;
 
-use self::trial::{ACCOUNT, Trial};
+use self::steps::{Step, Steps};
+use self::trial::{ACCOUNT, Bench, Trial};
 use crate::output::{print_json, print_table, say};
 use crate::settings_file::description::DescriptionFile;
 use crate::settings_file::{DESCRIBED_SECTION_BYTES_MAX, SECTION_BYTES_MAX, Sections};
@@ -34,12 +36,8 @@ pub(crate) enum Command {
 pub(crate) struct Args {
     /// The description's file, or the name of a described provider that ships with Paylatch
     description: PathBuf,
-    /// A file with a webhook's body, byte for byte
-    #[arg(long, value_name = "FILE")]
-    webhook: Option<PathBuf>,
-    /// One of that webhook's headers, as "Name: value"
-    #[arg(long = "header", value_name = "HEADER", requires = "webhook")]
-    headers: Vec<String>,
+    #[command(flatten)]
+    steps: Steps,
     /// The URL that it came to, if its query or the URL itself counts
     #[arg(long, requires = "webhook")]
     url: Option<String>,
@@ -49,9 +47,6 @@ pub(crate) struct Args {
     /// A file with the provider's public key, for an RSA signature
     #[arg(long, value_name = "FILE")]
     public_key: Option<PathBuf>,
-    /// A file with a reply of the API. Give one for each call, in this order: `find`, payment, order, disputes, refunds
-    #[arg(long = "reply", value_name = "FILE")]
-    replies: Vec<PathBuf>,
     /// A file with a page of one of the description's lists
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
@@ -79,42 +74,74 @@ pub(crate) async fn run(Command::Check(args): Command, json: bool) -> Result<()>
     let section = Section::new(&name, sections.get(&name).map(String::as_str));
     let explainer = Explainer::new(&Described::CUSTOM, &section, args.reference_key.as_deref())?;
 
-    let webhook = args.webhook.as_deref().map(|path| incoming(path, &args)).transpose()?;
-    let replies =
-        args.replies.iter().map(|path| Ok((path.display().to_string(), reply(path)?))).collect::<Result<Vec<_>>>()?;
-    let has_credential = args.secret.is_some() || args.public_key.is_some();
-    let mut authentication = webhook.iter().flat_map(|it| explainer.authentication(it)).collect::<Vec<_>>();
-    authentication.retain(|finding| has_credential || finding.key == "auth.signs");
-    let read_from_webhook: Vec<_> = webhook.iter().flat_map(|it| explainer.webhook(it)).collect();
-    let read_from_list = match &args.list {
+    let list = match &args.list {
         Some(path) => explainer.list(args.list_number, &reply(path)?).context("the description has no such list")?,
         None => Vec::new(),
     };
-    let trial = Trial::run(sections, &explainer, webhook.as_ref().filter(|_| has_credential), replies).await?;
+    let bench = Bench::new(sections);
+    let mut reports = Vec::new();
+    for step in &args.steps.0 {
+        reports.push(Report::of(step, &args, &bench, &explainer).await?);
+    }
 
     if json {
-        let mut report = json!({ "bytes": bytes, "authentication": authentication, "webhook": read_from_webhook });
-        report["list"] = serde_json::to_value(&read_from_list)?;
-        report["outcome"] = serde_json::to_value(&trial)?;
-        print_json(&report)?;
+        // The last step's findings also stand at the top, where a single step has them.
+        let mut whole = serde_json::to_value(reports.last())?;
+        whole["bytes"] = bytes.into();
+        whole["list"] = serde_json::to_value(&list)?;
+        whole["steps"] = serde_json::to_value(&reports)?;
+        print_json(&whole)?;
     } else {
-        let tier = if is_compiled_in || bytes < SECTION_BYTES_MAX {
-            ""
-        } else {
-            ", so SSM will bill for an advanced parameter"
-        };
+        let is_advanced = !is_compiled_in && bytes >= SECTION_BYTES_MAX;
+        let tier = if is_advanced { ", so SSM will bill for an advanced parameter" } else { "" };
         say(format!("The description is in order. It takes {bytes} bytes{tier}."))?;
-        print_findings("Authentication", &authentication)?;
-        if webhook.is_some() && !has_credential {
+        for (report, number) in reports.iter().zip(1..) {
+            if reports.len() > 1 {
+                say(format!("\n==== Step {number}"))?;
+            }
+            report.print()?;
+        }
+        print_findings("The list", &list)?;
+    }
+    reports.into_iter().find_map(|report| report.outcome.fault).map_or(Ok(()), |fault| Err(anyhow!(fault)))
+}
+
+/// What came of one step.
+#[derive(serde::Serialize)]
+struct Report {
+    authentication: Vec<Finding>,
+    webhook: Vec<Finding>,
+    #[serde(skip)]
+    is_unverified: bool,
+    outcome: Trial,
+}
+
+impl Report {
+    async fn of(step: &Step, args: &Args, bench: &Bench, explainer: &Explainer) -> Result<Self> {
+        let webhook = step.webhook.as_deref().map(|path| incoming(path, &step.headers, args)).transpose()?;
+        let replies = step.replies.iter().map(|path| Ok((path.display().to_string(), reply(path)?)));
+        let replies = replies.collect::<Result<Vec<_>>>()?;
+        let has_credential = args.secret.is_some() || args.public_key.is_some();
+        let mut authentication: Vec<_> = webhook.iter().flat_map(|it| explainer.authentication(it)).collect();
+        authentication.retain(|finding| has_credential || finding.key == "auth.signs");
+        Ok(Self {
+            authentication,
+            webhook: webhook.iter().flat_map(|it| explainer.webhook(it)).collect(),
+            is_unverified: webhook.is_some() && !has_credential,
+            outcome: bench.run(explainer, webhook.as_ref().filter(|_| has_credential), replies).await?,
+        })
+    }
+
+    fn print(&self) -> Result<()> {
+        print_findings("Authentication", &self.authentication)?;
+        if self.is_unverified {
             say(
                 "\nThe webhook was not verified, so it has no part in the outcome. Set PAYLATCH_WEBHOOK_SECRET for that.",
             )?;
         }
-        print_findings("The webhook", &read_from_webhook)?;
-        trial.print()?;
-        print_findings("The list", &read_from_list)?;
+        print_findings("The webhook", &self.webhook)?;
+        self.outcome.print()
     }
-    trial.fault.map_or(Ok(()), |fault| Err(anyhow!(fault)))
 }
 
 fn description(path: &Path) -> Result<DescriptionFile> {
@@ -135,12 +162,11 @@ fn sections(file: &DescriptionFile, args: &Args) -> Result<Sections> {
         "url": args.url.as_deref().unwrap_or("https://no-url-was-given.invalid/"),
         "tolerance_seconds": ANY_AGE_SECONDS,
     });
-    let reconcile = json!({ "description": file.whole(), "api_key": "user:key", "reference_key": args.reference_key });
+    let reconcile = json!({ "description": file.whole(), "api_key": "user:key", "live": false, "reference_key": args.reference_key });
     Ok(Sections::from([
         (format!("{ACCOUNT}.webhook"), webhook.to_string()),
         (format!("{ACCOUNT}.reconcile"), reconcile.to_string()),
         ("accounts".to_owned(), json!({ "names": [ACCOUNT] }).to_string()),
-        ("effects".to_owned(), json!({ "also": ["attempts", "subscriptions", "warnings"] }).to_string()),
     ]))
 }
 
@@ -161,9 +187,9 @@ fn reply(path: &Path) -> Result<Vec<u8>> {
     Ok(text.into_bytes())
 }
 
-fn incoming(path: &Path, args: &Args) -> Result<Incoming> {
+fn incoming(path: &Path, given: &[String], args: &Args) -> Result<Incoming> {
     let mut headers = HeaderMap::new();
-    for (header, number) in args.headers.iter().zip(1..) {
+    for (header, number) in given.iter().zip(1..) {
         // It may hold the secret, so the error does not quote it.
         let (name, value) = header.split_once(':').unwrap_or_default();
         let parsed = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());

@@ -1,4 +1,4 @@
-//! One run of the real receiver and consumer, with saved replies in the place of the provider's API.
+//! The real receiver and consumer, with saved replies in the place of the provider's API.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,15 +11,18 @@ use http::{Method, Request, Response, StatusCode};
 use paylatch_core::ports::{DeliveryError, Effects, Host, Http, HttpError, Receipt, Sections, Unavailable};
 use paylatch_core::{Effect, Filter, Incoming, PaymentKey, PaymentView, Pipeline, Receiver, Step, UNKNOWN_TYPE};
 use paylatch_providers::{Described, Explainer, Finding};
-use paylatch_runtime::SystemHost;
 use serde::Serialize;
 
 use super::print_findings;
+use crate::in_memory::{Clock, Messages};
 use crate::output::{clean, money, print_table, say};
 use crate::{in_memory, settings_file, story};
 
 pub(super) const ACCOUNT: &str = "custom-check";
 const LABEL: &str = "check";
+const INVOCATION: Duration = Duration::from_secs(30);
+const DAY: Duration = Duration::from_secs(86_400);
+const DAYS_WAITED: usize = 6;
 
 #[derive(Default, Serialize)]
 pub(super) struct Trial {
@@ -34,28 +37,58 @@ pub(super) struct Trial {
     pub(super) fault: Option<String>,
 }
 
-impl Trial {
+/// One stack, which remembers its payments from step to step.
+pub(super) struct Bench {
+    receiver: Receiver,
+    pipeline: Pipeline,
+    queue: Arc<Messages>,
+    api: Arc<SavedApi>,
+    clock: Arc<Clock>,
+}
+
+impl Bench {
+    pub(super) fn new(sections: settings_file::Sections) -> Self {
+        let (api, clock) = (Arc::new(SavedApi::default()), Arc::new(Clock::default()));
+        let (ports, queue) = in_memory::ports(Arc::new(Fixed(sections)), clock.clone());
+        let pipeline = Pipeline::new(ports.clone(), api.clone(), paylatch_providers::ALL);
+        Self { receiver: Receiver::new(ports, &Described::CUSTOM), pipeline, queue, api, clock }
+    }
+
+    async fn consume(&self) {
+        let messages = self.queue.take();
+        let bodies: Vec<_> = messages.iter().map(|message| message.body.as_str()).collect();
+        self.pipeline.consume(&bodies, &AnyShop, self.clock.now() + INVOCATION).await;
+    }
+
+    /// Lets the retries run out, with the API giving the same replies. Only then is a claim that they never bear out held.
+    async fn wait_out(&self) -> Result<()> {
+        for _ in 0..DAYS_WAITED {
+            self.clock.skip(DAY);
+            self.pipeline.sweep(self.clock.now() + INVOCATION).await?;
+            self.consume().await;
+        }
+        Ok(())
+    }
+
     pub(super) async fn run(
-        sections: settings_file::Sections,
+        &self,
         explainer: &Explainer,
         webhook: Option<&Incoming>,
         replies: Vec<(String, Vec<u8>)>,
-    ) -> Result<Self> {
+    ) -> Result<Trial> {
         // An event that does not name its payment takes a call of its own first.
         let mut readings = replies.iter().map(|(_, body)| explainer.reply(body));
         let first = readings.clone().next().unwrap_or_default();
         let (reply, id) = readings.find(|(_, id)| id.is_some()).unwrap_or(first);
-        let mut trial = Self { reply, ..Self::default() };
+        let mut trial = Trial { reply, ..Trial::default() };
         let has_replies = !replies.is_empty();
         let own_reply = replies.iter().map(|(_, body)| body.clone()).find(|body| explainer.reply(body).1.is_some());
 
-        let api = Arc::new(SavedApi(Mutex::new(Calls { unused: replies.into(), made: Vec::new() })));
-        let (ports, queue) = in_memory::ports(Arc::new(Fixed(sections)));
-        let pipeline = Pipeline::new(ports.clone(), api.clone(), paylatch_providers::ALL);
+        let Self { pipeline, api, .. } = self;
+        *api.calls() = Calls { unused: replies.into(), made: Vec::new() };
         match (webhook, id) {
             (Some(webhook), _) => {
-                let answer =
-                    Receiver::new(ports, &Described::CUSTOM).receive_for(Some(LABEL), &Method::POST, webhook).await;
+                let answer = self.receiver.receive_for(Some(LABEL), &Method::POST, webhook).await;
                 trial.fault = (answer.status != 200).then(|| refusal(answer.status, webhook, explainer));
             }
             (None, Some(id)) => {
@@ -68,11 +101,12 @@ impl Trial {
             }
             (None, None) => trial.fault = has_replies.then(|| "no reply has the payment's id".to_owned()),
         }
-        let messages = queue.take();
-        let bodies: Vec<_> = messages.iter().map(|message| message.body.as_str()).collect();
-        pipeline.consume(&bodies, &AnyShop, SystemHost.now() + Duration::from_secs(30)).await;
+        self.consume().await;
+        if has_replies {
+            self.wait_out().await?;
+        }
 
-        trial.payments = outcomes(&pipeline).await?;
+        trial.payments = outcomes(pipeline).await?;
         let calls = api.calls();
         trial.calls = calls.made.iter().map(|(path, reply)| (path.clone(), reply.clone().map(|it| it.0))).collect();
         trial.unused = calls.unused.iter().map(|(file, _)| file.clone()).collect();
@@ -83,7 +117,9 @@ impl Trial {
         trial.fault = trial.fault.or_else(|| trial.payments.iter().find_map(|payment| fault_of(payment, has_replies)));
         Ok(trial)
     }
+}
 
+impl Trial {
     pub(super) fn print(&self) -> Result<()> {
         if let [(path, None)] = self.calls.as_slice() {
             let call = clean(path);
@@ -127,8 +163,9 @@ async fn outcomes(pipeline: &Pipeline) -> Result<Vec<PaymentView>> {
     filters[2].ignored = true;
     let mut payments = Vec::new();
     for filter in &filters {
-        payments.extend(pipeline.list(filter, None, 1).await?.payments);
+        payments.extend(pipeline.list(filter, None, 100).await?.payments);
     }
+    payments.sort_by(|one, other| one.key.cmp(&other.key));
     payments.dedup();
     Ok(payments)
 }
@@ -182,8 +219,10 @@ impl Effects for AnyShop {
 /// A file's name, and its bytes.
 type Saved = (String, Vec<u8>);
 
+#[derive(Default)]
 struct SavedApi(Mutex<Calls>);
 
+#[derive(Default)]
 struct Calls {
     unused: VecDeque<Saved>,
     made: Vec<(String, Option<Saved>)>,

@@ -90,6 +90,8 @@ pub(crate) async fn run(args: Args, place: &Where, json: bool) -> Result<()> {
         Err(_) if args.lambda_event.is_some() => None,
         running => Some(running?),
     };
+    let sections = running.clone().unwrap_or_default().sections();
+    ensure!(sections.has_account(account)?, "`dev` has no account {account}: give it a --config that has its sections");
     let sandbox = running.as_ref().map(|running| Remote { net: &net, url: &running.url });
     let known = match (&sandbox, &args.id) {
         (Some(sandbox), Some(id)) => sandbox.find(provider_name(account), id).await?,
@@ -102,7 +104,6 @@ pub(crate) async fn run(args: Args, place: &Where, json: bool) -> Result<()> {
     if let Some(sandbox) = sandbox.as_ref().filter(|_| !args.forged) {
         sandbox.store(&step.payment).await?;
     }
-    let sections = running.clone().unwrap_or_default().sections();
     let section = WebhookSection::of(&sections, account).await?;
     let secret = section.secret().with_context(|| format!("{account}.webhook has no secret to sign with"))?;
     let secret = if args.forged { wrong_secret(secret) } else { secret.to_owned() };

@@ -1,5 +1,6 @@
 //! `paylatch.toml`, read as sections of JSON. No error quotes a value.
 
+mod choices;
 pub(crate) mod description;
 mod keys;
 
@@ -31,9 +32,28 @@ pub(crate) struct SettingsFile {
     descriptions: BTreeMap<String, DescriptionFile>,
 }
 
-/// Also checks every section as the functions would, and reports all that are wrong.
+/// For a stack. It checks every section as the functions would, and reports all that is wrong or left open.
 pub(crate) fn read_checked(path: &Path) -> Result<Sections> {
-    SettingsFile::read(path, None)?.checked().with_context(|| path.display().to_string())
+    let file = SettingsFile::read(path, None)?;
+    let problems = [
+        file.problems(),
+        keys::mistakes(&file.sections),
+        keys::tests_taken_for_live(&file.sections),
+        choices::left_open(&file.sections),
+    ]
+    .concat();
+    ensure!(problems.is_empty(), "{}: {}", path.display(), problems.join("; "));
+    Ok(file.sections)
+}
+
+/// Every account that has a section.
+pub(crate) fn accounts_in(sections: &Sections) -> BTreeSet<&str> {
+    sections.keys().filter_map(|name| Some(name.split_once('.')?.0)).collect()
+}
+
+/// `null` if there is no such section.
+pub(crate) fn keys_of(sections: &Sections, name: &str) -> Value {
+    sections.get(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
 /// The accounts that have a label, as the section `accounts` lists them.
@@ -59,14 +79,19 @@ impl SettingsFile {
             .with_context(|| path.display().to_string())
     }
 
-    pub(crate) fn checked(self) -> Result<Sections> {
-        let problems: Vec<_> = self.sections.iter().filter_map(|(name, json)| self.check(name, json).err()).collect();
-        let mut problems: Vec<_> = problems.iter().map(|problem| format!("{problem:#}")).collect();
+    /// For `dev`, which has its own answers to what a stack's file must not leave open.
+    pub(crate) fn check_for_dev(&self) -> Result<()> {
+        let problems = [self.problems(), keys::mistakes(&self.sections)].concat();
+        ensure!(problems.is_empty(), "{}", problems.join("; "));
+        Ok(())
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let problems = self.sections.iter().filter_map(|(name, json)| self.check(name, json).err());
+        let mut problems: Vec<_> = problems.map(|problem| format!("{problem:#}")).collect();
         // Both of an account's sections have its description, and so the same fault.
         problems.dedup();
-        problems.extend(keys::mistakes(&self.sections));
-        ensure!(problems.is_empty(), "{}", problems.join("; "));
-        Ok(self.sections)
+        problems
     }
 
     fn check(&self, name: &str, json: &str) -> Result<()> {

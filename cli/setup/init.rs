@@ -6,16 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use paylatch_core::ports::Host;
+use paylatch_core::settings::TookOver;
 use paylatch_providers::{DESCRIPTION_START, PROFILES, Profile};
-use paylatch_runtime::SystemHost;
 
-use super::TAKEOVER_WARNING;
 use crate::account;
-use crate::output::{say, time};
+use crate::output::say;
 
 const TAKEOVER_COMMENT: &str =
-    "# Set this to the moment at which your old handler stops. If it is earlier, orders ship twice.";
+    "# Until `paylatch deploy` or `paylatch take-over` puts a time here, your shop is sent nothing.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,8 +44,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     accounts.dedup();
     let is_adding = args.config.exists() && accounts.iter().all(|name| name.contains('-'));
     let common = if is_adding { "" } else { include_str!("settings.toml") };
-    let now = time(SystemHost.now());
-    let text = filled_in([common.to_owned()].into_iter().chain(accounts.iter().map(|name| sections_of(name))), &now)?;
+    let text = filled_in([common.to_owned()].into_iter().chain(accounts.iter().map(|name| sections_of(name))))?;
 
     let path = args.config.display();
     if is_adding {
@@ -72,7 +69,6 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     variables.dedup();
     say(format!("Set these environment variables, or put their values in the file:\n  {}\n", variables.join("\n  ")))?;
     say("If a provider issues its webhook secret only once it has the URL, use a long random one until then.\n")?;
-    say(format!("took_over_at is {now}. {TAKEOVER_WARNING}\n"))?;
     say("Then: paylatch deploy --stack NAME")?;
     if is_adding {
         say("If the stack has this provider already, `paylatch config push --stack NAME` is enough.")?;
@@ -85,10 +81,10 @@ fn sections_of(account: &str) -> String {
     settings.replace("{name}", account).replace("{NAME}", &account.to_uppercase().replace('-', "_"))
 }
 
-fn filled_in(parts: impl Iterator<Item = String>, now: &str) -> Result<String> {
+fn filled_in(parts: impl Iterator<Item = String>) -> Result<String> {
     let mut text = parts.collect::<Vec<_>>().join("\n");
     text = text.replace("{effect_secret}", &format!("whsec_{}", BASE64_STANDARD.encode(random()?)));
-    text = text.replace("{took_over_at}", &format!("{TAKEOVER_COMMENT}\ntook_over_at = \"{now}\""));
+    text = text.replace("{took_over_at}", &format!("{TAKEOVER_COMMENT}\ntook_over_at = \"{}\"", TookOver::NOT_YET));
     while text.contains("{token}") {
         text = text.replacen("{token}", &hex::encode(random()?), 1);
     }

@@ -4,6 +4,7 @@ pub(crate) mod deploy;
 pub(crate) mod doctor;
 pub(crate) mod init;
 pub(crate) mod push;
+pub(crate) mod take_over;
 
-const TAKEOVER_WARNING: &str = "It must be the moment at which your old handler stops. Your shop gets payment.paid \
-                                for every payment after it, so if it is too early, orders ship twice.";
+const WATCHED: &str = "its payments are checked, and your shop is sent nothing. Once your old handler has stopped, run \
+                       `paylatch take-over`";

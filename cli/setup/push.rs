@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
-use paylatch_core::ports::Sections;
-use paylatch_core::settings::{Accounts, section_names_with};
+use paylatch_core::ports::{Host, Sections};
+use paylatch_core::settings::{Accounts, TookOver, section_names_with};
+use paylatch_runtime::SystemHost;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::TAKEOVER_WARNING;
+use super::take_over::{self, KEY as TAKEOVER_KEY};
 use crate::account::provider_name;
 use crate::layout::Layout;
 use crate::output::{confirm, counted, print_json, print_table, say};
@@ -19,8 +20,9 @@ use crate::settings_file::{self, Sections as FileSections};
 use crate::target::{Target, Where, could_not};
 
 /// SSM takes three a second.
-const WRITE_EVERY: Duration = Duration::from_millis(350);
-const TAKEOVER_KEY: &str = "took_over_at";
+pub(super) const WRITE_EVERY: Duration = Duration::from_millis(350);
+const TAKEOVER_WARNING: &str = "It must be the moment at which your old handler stopped. Your shop is told of every \
+                                payment after it, and of none before.";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -85,6 +87,7 @@ pub(crate) async fn run(command: Command, place: &Where, json: bool) -> Result<(
     }
     let target = place.connect().await?;
     check_destination(&sections, &target.layout)?;
+    check_takeovers(&sections, &*target.sections).await?;
 
     let plan = Plan::new(&sections, &*target.sections, if prune { Others::Delete } else { Others::Keep }).await?;
     if !json {
@@ -127,6 +130,28 @@ pub(super) fn accounts_of(sections: &FileSections) -> impl Iterator<Item = &str>
 
 pub(super) fn has_shop_url(sections: &FileSections) -> bool {
     keys(sections.get("effects").map(String::as_str)).contains_key("url")
+}
+
+/// Somebody's older copy of the file must not silence an account that no other handler serves any more.
+pub(super) async fn check_takeovers(file: &FileSections, stack: &dyn Sections) -> Result<()> {
+    for account in settings_file::accounts_in(file) {
+        let name = format!("{account}.reconcile");
+        let section = stack.section(&name).await?;
+        let pushed = keys(section.as_deref()).remove(TAKEOVER_KEY).unwrap_or_default();
+        ensure!(
+            section.is_none() || !pushed.is_null() || take_over::setting(file, account) != TookOver::NotYet,
+            "the stack already tells your shop of {account}'s payments, and \"not yet\" would stop that. Set took_over_at \
+             to the time at which the stack went live"
+        );
+        let has_taken_over =
+            serde_json::from_value(pushed.clone()).is_ok_and(|it: TookOver| it.moment(SystemHost.now()).is_some());
+        ensure!(
+            !has_taken_over || take_over::setting(file, account) != TookOver::NotYet,
+            "the stack took {account} over at {pushed}, and the file says \"not yet\". Put that time in the file. To go \
+             back to your old handler, run `paylatch take-over {account} --at \"not yet\"`"
+        );
+    }
+    Ok(())
 }
 
 fn check_destination(sections: &FileSections, layout: &Layout) -> Result<()> {
@@ -200,7 +225,7 @@ fn keys(json: Option<&str>) -> Map<String, Value> {
 
 /// The line to show, if the push sets `took_over_at` or moves it.
 fn new_takeover(section: &str, old: Option<&str>, new: Option<&str>) -> Option<String> {
-    let moment = keys(new).remove(TAKEOVER_KEY)?;
+    let moment = keys(new).remove(TAKEOVER_KEY).filter(|moment| moment != TookOver::NOT_YET)?;
     (keys(old).get(TAKEOVER_KEY) != Some(&moment)).then(|| format!("{section}.{TAKEOVER_KEY} = {moment}"))
 }
 
@@ -215,7 +240,7 @@ fn differences(section: &str, old: Option<&str>, new: Option<&str>) -> Vec<Chang
     all.into_iter().filter_map(|key| Some(Change { key: format!("{section}.{key}"), change: change(key)? })).collect()
 }
 
-async fn write(target: &Target, section: &str, json: Option<&str>) -> Result<()> {
+pub(super) async fn write(target: &Target, section: &str, json: Option<&str>) -> Result<()> {
     let ssm = aws_sdk_ssm::Client::new(&target.aws);
     let name = format!("/paylatch/{}/{}", target.name(), section.replace('.', "/"));
     let Some(json) = json else {

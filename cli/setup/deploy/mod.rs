@@ -2,22 +2,26 @@
 //! credentials are checked before the long build.
 
 mod architecture;
+mod questions;
 mod sam;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use paylatch_core::ports::{Host, Store};
+use paylatch_core::settings::TookOver;
 use paylatch_providers::{PROFILES, Profile};
+use paylatch_runtime::{DynamoStore, SystemHost};
 
 use self::architecture::Architecture;
 use self::sam::{Changes, Deployment, TEMPLATE};
-use super::doctor;
 use super::push::{self, Others, Plan};
+use super::{WATCHED, doctor, take_over};
 use crate::account::{provider_name, webhook_path};
 use crate::layout::Layout;
 use crate::output::{clean, confirm, say};
 use crate::settings_file::{self, Sections};
-use crate::target::Where;
+use crate::target::{Site, Where};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,12 +40,22 @@ pub(crate) struct Args {
     /// The bucket that the code is uploaded to [default: one that SAM makes]
     #[arg(long, value_name = "NAME")]
     s3_bucket: Option<String>,
+    /// No other handler acts on the payments of the accounts that are new to the stack, so take them over at once
+    #[arg(long)]
+    no_other_handler: bool,
     /// Only check everything, and show what would change
     #[arg(long)]
     dry_run: bool,
     /// Do not ask
     #[arg(long)]
     yes: bool,
+}
+
+impl Args {
+    fn parameter(&self, name: &str) -> Option<&str> {
+        let value = self.parameters.iter().rev().find_map(|parameter| parameter.strip_prefix(name)?.strip_prefix('='));
+        value.map(|value| value.trim_matches('"'))
+    }
 }
 
 fn parameter(text: &str) -> Result<String> {
@@ -53,7 +67,7 @@ fn parameter(text: &str) -> Result<String> {
     Ok(if value.is_empty() { format!("{name}=\"\"") } else { text.to_owned() })
 }
 
-pub(crate) async fn run(args: Args, place: &Where) -> Result<()> {
+pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
     let stack = place.stack.as_deref().context("say which stack, with --stack NAME")?;
     check_name(stack)?;
     let sections = settings_file::read_checked(&args.config)?;
@@ -66,7 +80,9 @@ pub(crate) async fn run(args: Args, place: &Where) -> Result<()> {
     check_parameters(&args.parameters, &args.from.clone().unwrap_or_default().join(TEMPLATE))?;
     let site = place.site(stack).await?;
     let deployed = site.layout().await.context("AWS cannot be reached with your credentials")?;
-    check_destination(&sections, &args.parameters, deployed.as_ref())?;
+    check_destination(&sections, &args, deployed.as_ref())?;
+    check_table(&args, &site, deployed.as_ref()).await?;
+    push::check_takeovers(&sections, &site.parameters).await?;
     let architecture = match &args.from {
         Some(bundle) => architecture_of(bundle)?,
         None => Architecture::choose(
@@ -74,6 +90,11 @@ pub(crate) async fn run(args: Args, place: &Where) -> Result<()> {
             deployed.as_ref().and_then(|it| Architecture::named(&it.architecture)),
         )?,
     };
+
+    let taken_over = questions::accounts_to_take_over(&args, &sections, &site.parameters).await?;
+    if deployed.is_none() {
+        args.parameters.extend(questions::alarm_email(&args)?);
+    }
 
     let verb = if deployed.is_some() { "update" } else { "create" };
     say(format!("This will {verb} the stack {stack} in {}, on {}.\n", site.region(), architecture.name()))?;
@@ -85,10 +106,18 @@ pub(crate) async fn run(args: Args, place: &Where) -> Result<()> {
     let plan = Plan::new(&sections, &site.parameters, Others::Keep).await?;
     plan.print()?;
     plan.warn_of_takeover();
+    taken_over
+        .iter()
+        .try_for_each(|account| say(format!("{account} has no other handler, so it is taken over now.")))?;
     if args.dry_run {
         return say("Nothing was changed.");
     }
     confirm("Go on?", args.yes)?;
+    if !taken_over.is_empty() {
+        take_over::write(&args.config, &taken_over, TookOver::At(SystemHost.now()))?;
+    }
+    let sections = settings_file::read_checked(&args.config)?;
+    let plan = Plan::new(&sections, &site.parameters, Others::Keep).await?;
 
     let template = args.from.as_ref().map_or_else(|| sam::build(architecture), |bundle| Ok(bundle.join(TEMPLATE)))?;
     let deployment = Deployment {
@@ -116,6 +145,9 @@ pub(crate) async fn run(args: Args, place: &Where) -> Result<()> {
         {
             let title = if account == profile.provider.name() { profile.title } else { account };
             say(format!("\n{title}: {}{}\n  {}", target.layout.url, webhook_path(account)?, profile.webhook_setup))?;
+            if take_over::setting(&sections, account).is_watched(SystemHost.now()) {
+                say(format!("  It is only watched: {WATCHED}."))?;
+            }
         }
     }
     checked.context("the stack is deployed, and is not ready")
@@ -164,10 +196,9 @@ fn check_parameters(parameters: &[String], template: &Path) -> Result<()> {
 }
 
 /// Effects that have no destination, or two, wait for ever.
-fn check_destination(sections: &Sections, parameters: &[String], deployed: Option<&Layout>) -> Result<()> {
+fn check_destination(sections: &Sections, args: &Args, deployed: Option<&Layout>) -> Result<()> {
     let will_have = |name: &str, present: Option<&String>| {
-        let asked = parameters.iter().rev().find_map(|parameter| parameter.strip_prefix(name)?.strip_prefix('='));
-        asked.map_or(present.is_some_and(|it| !it.is_empty()), |value| value == "true")
+        args.parameter(name).map_or(present.is_some_and(|it| !it.is_empty()), |value| value == "true")
     };
     let destinations = [
         push::has_shop_url(sections),
@@ -178,6 +209,22 @@ fn check_destination(sections: &Sections, parameters: &[String], deployed: Optio
         destinations.into_iter().filter(|is_set| *is_set).count() == 1,
         "effects need exactly one destination: effects.url, or --parameter EnableEventBridge=true or EnableEffectQueue=true"
     );
+    Ok(())
+}
+
+/// A stack on a table that knows nothing would tell the shop of every payment since the takeover again.
+async fn check_table(args: &Args, site: &Site, deployed: Option<&Layout>) -> Result<()> {
+    let Some(table) = args.parameter("ExistingTable") else { return Ok(()) };
+    if table.is_empty() {
+        ensure!(
+            deployed.is_none(),
+            "without ExistingTable the stack may get an empty table, and tell your shop everything again"
+        );
+        return Ok(());
+    }
+    let first_page = DynamoStore::new(&site.aws, table).scan("", None).await;
+    let (items, _) = first_page.with_context(|| format!("the table {table} cannot be read"))?;
+    ensure!(!items.is_empty(), "the table {table} is empty, so your shop would be told everything again");
     Ok(())
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use fastrand::Rng;
 use paylatch_core::ports::Host;
-use paylatch_core::{LookupError, PaymentKey};
+use paylatch_core::settings::TookOver;
+use paylatch_core::{LookupError, PROBE_HEADER, PaymentKey};
 use paylatch_runtime::SystemHost;
 use paylatch_sandbox::{Event, Provider};
 use serde_json::Value;
@@ -14,6 +15,7 @@ use super::{Finding, finding, last_step, note};
 use crate::account::{self, provider_name, script_of};
 use crate::local::{Remote, WebhookSection, wrong_secret};
 use crate::output::{counted, time};
+use crate::setup::WATCHED;
 use crate::target::Target;
 
 /// As the alarm.
@@ -26,6 +28,7 @@ pub(super) async fn examine(target: &Target, name: &str) -> Vec<Finding> {
         finding(format!("{name} receiver"), receiver(target, name).await),
         finding(format!("{name} lookup"), lookup(target, name).await),
     ];
+    findings.extend(watched(target, name).await);
     findings.extend(wrong_key(target, name).await);
     findings.extend(catching_up(target, name).await);
     findings.extend(missing_rights(target, name).await);
@@ -36,7 +39,10 @@ pub(super) async fn examine(target: &Target, name: &str) -> Vec<Finding> {
 pub(super) async fn receiver(target: &Target, name: &str) -> Result<String> {
     let section = WebhookSection::of(&*target.sections, name).await?;
     let gateway = Remote { net: &target.net, url: &target.layout.url };
-    let post = async |request| anyhow::Ok(gateway.post(name, request).await.context("it cannot be reached")?.as_u16());
+    let post = async |mut request: http::Request<Vec<u8>>| {
+        request.headers_mut().insert(PROBE_HEADER, http::HeaderValue::from_static("doctor"));
+        anyhow::Ok(gateway.post(name, request).await.context("it cannot be reached")?.as_u16())
+    };
     let no_secret =
         || format!("it has no secret, so it answers 503. Set {name}.webhook.secrets, and {}", last_step(target));
     let statuses = match section.secret() {
@@ -117,7 +123,8 @@ async fn catching_up(target: &Target, name: &str) -> Option<Finding> {
     let Some(state) = target.pipeline.catch_up_state(name).await.ok()? else {
         let advice =
             format!("off, so a payment whose webhooks are all lost is not found. See {name}.reconcile.took_over_at");
-        return target.pipeline.audit(name).await.ok()?.can_list().then(|| note(check, advice));
+        let is_watched = target.pipeline.took_over(name).await.ok()?.is_watched(SystemHost.now());
+        return (target.pipeline.audit(name).await.ok()?.can_list() && !is_watched).then(|| note(check, advice));
     };
     let reached = format!("has read the lists up to {}", time(state.through));
     let outcome = match state.problem {
@@ -132,10 +139,26 @@ async fn catching_up(target: &Target, name: &str) -> Option<Finding> {
     Some(finding(check, outcome))
 }
 
-/// A provider that cannot be asked is the lookup's own finding.
 async fn missing_rights(target: &Target, name: &str) -> Vec<Finding> {
-    let missing = target.pipeline.missing_rights(name).await.ok().and_then(Result::ok).unwrap_or_default();
-    missing.iter().map(|right| note(format!("{name} key"), format!("it may not read {right}"))).collect()
+    // A provider that cannot be asked is the lookup's own finding, unless only this call checks the credentials.
+    let missing = match target.pipeline.missing_rights(name).await {
+        Ok(Ok(missing)) => missing,
+        Ok(Err(error @ (LookupError::Denied(_) | LookupError::NoRight(_)))) => {
+            return vec![finding(format!("{name} key"), Err(anyhow!("{error}. Correct it in {name}.reconcile")))];
+        }
+        _ => Vec::new(),
+    };
+    let fault = |right| anyhow!("it may not read {right}, so payments will wait. Give it that right at the provider");
+    missing.iter().map(|right| finding(format!("{name} key"), Err(fault(right)))).collect()
+}
+
+async fn watched(target: &Target, name: &str) -> Option<Finding> {
+    let detail = match target.pipeline.took_over(name).await.ok()? {
+        TookOver::NotYet => format!("it is only watched: {WATCHED}"),
+        TookOver::At(at) if at > SystemHost.now() => format!("it is only watched until {}", time(at)),
+        _ => return None,
+    };
+    Some(note(format!("{name} takeover"), detail))
 }
 
 /// A table that cannot be read is a finding of its own.

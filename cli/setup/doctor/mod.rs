@@ -188,7 +188,9 @@ async fn alarms(target: &Target) -> Result<String> {
     let confirmed =
         answer.subscriptions().iter().filter(|it| it.subscription_arn().is_some_and(|arn| arn.starts_with("arn:")));
     match confirmed.count() {
-        0 if answer.subscriptions().is_empty() => bail!("nobody is subscribed. Deploy with the parameter AlarmEmail"),
+        0 if answer.subscriptions().is_empty() => {
+            bail!("nobody is subscribed. Run `paylatch deploy --parameter AlarmEmail=ADDRESS`")
+        }
         0 => bail!("the subscription is not confirmed. Follow the link in AWS's e-mail"),
         count => Ok(format!("{count} subscribed")),
     }

@@ -41,6 +41,7 @@ pub use model::names::{BadName, Currency, PaymentId, PaymentKey, Reference};
 pub use model::news::{Notice, Particulars, Proceeds, Purchase, Twin};
 pub use model::observation::{Details, Dispute, Observation, Operation, Refunded};
 pub use model::order::{Binding, Terms, TooPrecise};
+pub use model::payment::{Foreseen, Preview};
 pub use model::time::{BadTimestamp, Timestamp};
 pub use movement::{Movement, MovementKind};
 pub use provider::{
@@ -51,5 +52,6 @@ pub use spread::SpreadStore;
 pub use verifier::{NotVerified, Verifier};
 pub use view::{EffectView, NotificationView, OrderView, PaymentView, TimelineEntry};
 pub use work::{
-    Answer, Audit, BODY_BYTES_MAX, CatchUpState, Cursor, Filter, Imported, Overview, Page, Pipeline, Receiver, Scan,
+    Answer, Audit, BODY_BYTES_MAX, CatchUpState, Cursor, Erasure, Filter, Imported, Overview, PROBE_HEADER, Page,
+    Pipeline, Receiver, Scan,
 };

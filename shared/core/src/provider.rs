@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::model::digest::digest;
 use crate::model::names::clipped;
 use crate::ports::Http;
-use crate::settings::{Section, SettingsError};
+use crate::settings::{Section, SettingsError, TookOver};
 use crate::{Account, Amount, Kind, Lister, Observation, Origin, PaymentId, Reference, Report, Timestamp, Verifier};
 
 /// The reason to ignore an event of a type that this release has never heard of.
@@ -47,6 +47,11 @@ pub trait Webhook: Send + Sync {
     /// For a provider that reads its `webhook` section itself. A receiver then uses this in place of the methods above.
     fn verifier(&self, _section: &Section) -> Option<Result<Box<dyn Verifier>, SettingsError>> {
         None
+    }
+
+    /// Whether the provider also makes calls that no secret can verify, so that the absence of signed ones is a fault.
+    fn has_unsigned_calls(&self) -> bool {
+        false
     }
 
     /// Whether its name alone names an account. If not, each of its accounts has a label.
@@ -202,8 +207,18 @@ pub enum Reading {
     Unreadable(Kind, String),
     /// The reference of the checkout or the subscription with this id, for its payments that have none of their own.
     ParentReference(PaymentId, Reference),
+    /// It is held, under the id that it is filed under. [`Reading::not_followed`] makes one.
+    NotFollowed(Box<Observation>),
     /// It is about some other object, and only [`Lookup::follow`] can say which payments that concerns.
     Indirect,
+}
+
+impl Reading {
+    /// An event of this type may have moved money that is not followed.
+    pub fn not_followed(event: &str, mut seen: Observation) -> Self {
+        seen.not_followed = Some(clipped(event, EVENT_CHARS_MAX));
+        Self::NotFollowed(Box::new(seen))
+    }
 }
 
 /// Asks a provider's API.
@@ -223,7 +238,7 @@ pub trait Lookup: Send + Sync {
         Err(LookupError::Unreadable("this lookup can follow no other object".to_owned()))
     }
 
-    /// The rights that the credentials lack and can do without, each with what is lost by that.
+    /// The rights that the credentials need and lack.
     async fn missing_rights(&self, _http: &dyn Http, _now: Timestamp) -> Result<Vec<&'static str>, LookupError> {
         Ok(Vec::new())
     }
@@ -297,9 +312,12 @@ pub enum LookupError {
     /// The provider asks for fewer calls, and perhaps for none until this long has passed.
     #[error("the provider's rate limit is reached (HTTP 429)")]
     RateLimited(Option<Duration>),
-    /// The credentials are good, and may not read this sort of object. It moves no money, so its webhooks are believed.
+    /// The credentials are good, and may not read this sort of object.
     #[error("the key has no right to read {0}")]
     NoRight(&'static str),
+    /// From [`Lookup::follow`]: the notification is about money that belongs to no payment.
+    #[error("its money belongs to no payment")]
+    NotFollowed,
 }
 
 impl LookupError {
@@ -338,14 +356,20 @@ pub struct Reconcile {
     pub account: Option<String>,
     /// Test-mode payments are ignored.
     pub live: bool,
+    /// The provider says of each payment whether it is a test. Elsewhere only `live` does.
+    pub marks_tests: bool,
+    /// None of its money is real, whatever the provider says.
+    pub sandbox: bool,
+    /// Types of event that are none of this shop's business. A `*` stands for anything.
+    pub ignore_events: Vec<String>,
     /// The sweeper's budget.
     pub lookups_per_minute: u32,
     /// Reads its lists, if it has any and they are set up.
     pub lister: Option<Box<dyn Lister>>,
     /// Reads its report.
     pub report: Option<Box<dyn Report>>,
-    /// What was paid before this was fulfilled by the shop's old handler.
-    pub took_over_at: Option<Timestamp>,
+    /// What was paid before the takeover was fulfilled by the shop's old handler.
+    pub took_over: TookOver,
     /// Whether to read its lists from that moment on.
     pub catch_up: bool,
 }
@@ -358,18 +382,32 @@ impl Reconcile {
             lookup: None,
             trust: Trust::All(false),
             account: None,
-            live: false,
+            live: true,
+            marks_tests: false,
+            sandbox: false,
+            ignore_events: Vec::new(),
             lookups_per_minute,
             lister: None,
             report: None,
-            took_over_at: None,
+            took_over: TookOver::Unset,
             catch_up: true,
         }
     }
 
     /// The lists to catch up from, and the moment to begin at.
-    pub(crate) fn catching_up(&self) -> Option<(&dyn Lister, Timestamp)> {
-        self.lister.as_deref().zip(self.took_over_at).filter(|_| self.catch_up)
+    pub(crate) fn catching_up(&self, now: Timestamp) -> Option<(&dyn Lister, Timestamp)> {
+        self.lister.as_deref().zip(self.took_over.moment(now)).filter(|_| self.catch_up)
+    }
+
+    pub(crate) fn has_only_tests(&self) -> bool {
+        self.sandbox || !(self.live || self.marks_tests)
+    }
+
+    pub(crate) fn ignores(&self, event: &str) -> bool {
+        self.ignore_events.iter().any(|pattern| match pattern.split_once('*') {
+            Some((start, end)) => event.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+            None => pattern == event,
+        })
     }
 
     pub(crate) fn trusts(&self, kind: Kind) -> bool {

@@ -8,7 +8,8 @@ use crate::model::payment::{OutboxEntry, Payment};
 use crate::model::time::{optional_rfc3339, rfc3339};
 use crate::movement::{Movement, movements};
 use crate::{
-    Amount, Currency, DeliveryState, Effect, Hold, Kind, LookupError, PaymentKey, Reference, Status, Step, Timestamp,
+    Amount, Currency, DeliveryState, Effect, Hold, Kind, LookupError, PaymentKey, Preview, Reference, Status, Step,
+    Timestamp,
 };
 
 /// How the timeline begins the cause of a failed call.
@@ -38,6 +39,9 @@ pub struct PaymentView {
     /// Why it, or a notification about it, is ignored. Only a list of ignored payments has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored: Option<String>,
+    /// While its account is watched: what the shop would have been told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Preview>,
     /// When its status, effects or holds last changed.
     #[serde(with = "rfc3339")]
     pub changed_at: Timestamp,
@@ -58,6 +62,9 @@ pub struct PaymentView {
     /// dismissed its hold or gave up on its `payment.paid`. It is no part of the JSON.
     #[serde(skip)]
     pub is_untaken: bool,
+    /// It has a dismissal that can be taken back. It is no part of the JSON.
+    #[serde(skip)]
+    pub is_dismissed: bool,
     /// Its hold has been released, and lifts after the next lookup. It is no part of the JSON.
     #[serde(skip)]
     pub is_releasing: bool,
@@ -152,6 +159,7 @@ impl PaymentView {
             refunded_total: if confirmed.is_paid() { payment.refunded() } else { Amount::ZERO },
             hold: payment.first_hold().zip(payment.hold_id()).map(|(hold, id)| hold.into_hold(id)),
             ignored: payment.ignored_for().map(str::to_owned),
+            watched: payment.watch.as_ref().map(|watch| watch.preview.clone()),
             changed_at: payment.changed_at(),
             due_at: payment.due(),
             effects: effects.iter().map(effect).collect(),
@@ -159,6 +167,7 @@ impl PaymentView {
             confirmed: None,
             movements: movements(payment, effects),
             is_untaken: payment.has_untaken_money(),
+            is_dismissed: payment.holds.has_dismissal() || effects.iter().any(OutboxEntry::is_dismissed_refusal),
             is_releasing: payment.holds.is_releasing(),
         }
     }

@@ -116,13 +116,26 @@ impl Calls<'_> {
         call(self.http, request, &[StatusCode::NOT_FOUND], self.now).await
     }
 
-    /// For something that a lookup can do without. `None`: the provider does not have it, or does not show it to this
-    /// key. Any other failure fails the lookup, since a later try may well get the answer.
+    /// For a further object that could change the outcome. Its absence must not read as that of the payment.
+    pub(crate) async fn get_related(&self, what: &'static str, path: &str, id: &str) -> Result<Bytes, LookupError> {
+        self.get(path, id).await.map_err(|error| about(what, error))
+    }
+
+    /// For an object that need not exist.
     pub(crate) async fn get_if_shown(&self, path: &str, id: &str) -> Result<Option<Bytes>, LookupError> {
         match self.get(path, id).await {
-            Err(LookupError::NotFound | LookupError::Denied(_)) => Ok(None),
+            Err(LookupError::NotFound) => Ok(None),
             answer => answer.map(Some),
         }
+    }
+}
+
+/// The failure of a call for something other than the payment itself.
+pub(crate) fn about(what: &'static str, error: LookupError) -> LookupError {
+    match error {
+        LookupError::Denied(403) => LookupError::NoRight(what),
+        LookupError::NotFound => LookupError::Failed(format!("the provider does not show {what}"), None),
+        other => other,
     }
 }
 

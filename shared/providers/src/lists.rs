@@ -1,6 +1,6 @@
 //! A place in several lists that are read one after the other, as the text that a page's `next` holds.
 
-use paylatch_core::{ListEntry, Listed, Observation, PaymentId};
+use paylatch_core::{ListEntry, Listed, LookupError, Observation, PaymentId};
 
 use crate::json::{Flaw, Object};
 
@@ -44,4 +44,10 @@ pub(crate) fn rows<'a>(reply: &Object<'a>, field: &str) -> Result<Vec<Object<'a>
 /// A row that cannot be read says only that something changed. Its lookup then holds it, with the cause.
 pub(crate) fn whole(id: PaymentId, seen: Result<Observation, Flaw>) -> Listed {
     Listed::new(id, ListEntry::Whole(Box::new(seen.unwrap_or_default())))
+}
+
+/// A provider that passes over the parameter for the page gives the first page every time. Going on would never end,
+/// and stopping would miss the rest.
+pub(crate) fn repeated_page() -> LookupError {
+    LookupError::Failed("the list gives the same page again, so its paging does not work".to_owned(), None)
 }

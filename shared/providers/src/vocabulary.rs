@@ -1,7 +1,7 @@
 //! A provider's table of every event type and status in its specification, each followed or ignored for a reason.
 //!
-//! The table is the file `vocabulary.txt` in the provider's folder. A line `[event] followed`, or `[event] no_sale`
-//! with a reason to ignore, heads the words that it applies to. Statuses stand under the name of their object.
+//! The table is the file `vocabulary.txt` in the provider's folder. A line `[event] followed`, `[event] held` for
+//! money that is not followed, or `[event] no_sale` with a reason to ignore, heads the words that it applies to. Statuses stand under the name of their object.
 
 use paylatch_core::UNKNOWN_TYPE;
 
@@ -12,6 +12,7 @@ pub(crate) struct Vocabulary(pub(crate) &'static str);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Handling {
     Followed,
+    Held,
     Ignored(&'static str),
 }
 
@@ -28,8 +29,11 @@ impl Vocabulary {
         let sections = self.0.split("\n[").skip(1).filter_map(|section| section.split_once(']'));
         sections.flat_map(|(of, section)| {
             let (heading, body) = section.split_once('\n').unwrap_or_default();
-            let handling =
-                if heading.trim() == "followed" { Handling::Followed } else { Handling::Ignored(heading.trim()) };
+            let handling = match heading.trim() {
+                "followed" => Handling::Followed,
+                "held" => Handling::Held,
+                reason => Handling::Ignored(reason),
+            };
             let texts = body.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
             texts.map(move |text| Word { of, text, handling })
         })
@@ -48,7 +52,7 @@ impl Vocabulary {
     pub(crate) fn ignores(&self, event_type: &str) -> Option<&'static str> {
         match self.event(event_type)? {
             Handling::Ignored(reason) => Some(reason),
-            Handling::Followed => None,
+            Handling::Followed | Handling::Held => None,
         }
     }
 }

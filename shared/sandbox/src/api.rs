@@ -68,6 +68,11 @@ pub fn answer(request: &Request<Vec<u8>>, find: &dyn Fn(Provider, &str) -> Optio
     if path == "/oauth/token" {
         return inyo_token(request);
     }
+    if path == "/users/me" && is_authorized(Provider::Mercadopago, request) {
+        return reply(StatusCode::OK, Json::new().with("id", mercadopago::SELLER));
+    } else if path == "/users/me" {
+        return refusal(StatusCode::UNAUTHORIZED, "wrong or missing credentials");
+    }
     let Some((provider, route, id)) = route(request) else {
         return refusal(StatusCode::NOT_FOUND, "no such route");
     };

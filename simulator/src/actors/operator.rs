@@ -80,7 +80,10 @@ async fn carry_out(stack: &Stack, story: usize, choice: &Choice) {
     world.note(|| format!("OPERATOR: {verb:?} on {key}"));
     let work = async {
         let outcome = match (verb, &choice.effect) {
-            (Verb::Retry, _) => Box::pin(pipeline.retry(&key, &operator)).await.map(drop),
+            (Verb::Retry, _) => match Box::pin(pipeline.undismiss(&key, &operator)).await {
+                Err(error) if error.is_transient() => Err(error),
+                _ => Box::pin(pipeline.retry(&key, &operator)).await.map(drop),
+            },
             (Verb::Redeliver, _) => Box::pin(pipeline.redeliver(&key, None, &operator)).await.map(drop),
             (Verb::Erase, _) => Box::pin(pipeline.erase(&key, &operator)).await.map(drop),
             (Verb::Release(_), _) => Box::pin(pipeline.release(&key, &operator)).await.map(drop),

@@ -13,6 +13,7 @@ pub(super) fn take_in(payment: &mut Payment, notification: &ReadNotification) {
     payment.timeline.add(notification.received_at, Step::Notification, &notification.event);
     match &notification.says {
         Err(why) => payment.lookup_wait.note_unreadable(why),
+        Ok(seen @ Observation { not_followed: Some(event), .. }) => take_in_unfollowed(payment, event, seen),
         Ok(seen) if !payment.has_room_for(seen) => {
             payment.lookup_wait.note_unreadable("the payment has more operations or disputes than can be kept");
         }
@@ -25,6 +26,16 @@ pub(super) fn take_in(payment: &mut Payment, notification: &ReadNotification) {
             notices::take_in(payment, seen, notification.received_at);
             payment.lookup_wait.note_webhook(seen, notification.received_at);
         }
+    }
+}
+
+fn take_in_unfollowed(payment: &mut Payment, event: &str, seen: &Observation) {
+    let sum = seen.amount.zip(seen.currency.as_ref()).map(|(amount, currency)| format!(" of {amount} {currency}"));
+    let what = format!("{event}{} may be money that Paylatch does not follow", sum.unwrap_or_default());
+    payment.lookup_wait.note_not_followed(what);
+    if payment.is_unheard_of() {
+        payment.labels.fill_in(seen);
+        payment.charge.claim(seen);
     }
 }
 

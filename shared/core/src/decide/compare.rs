@@ -8,7 +8,7 @@ const NOTHING: &str = "nothing";
 
 /// `account` is the one in the settings.
 pub(super) fn mismatch(payment: &Payment, account: Option<&str>, found: Option<&Observation>) -> Option<Objection> {
-    let account = account.map(comparable);
+    let account = account.or(found.and_then(|found| found.own_account.as_deref())).map(comparable);
     let mut differences = of_the_webhooks(payment, account.as_deref(), found);
     if let Some(found) = found {
         differences.extend(of_the_lookup(payment, account.as_deref(), found));

@@ -1,8 +1,9 @@
 //! The three ways that something becomes true: a lookup shows it, the settings trust the webhook, or an operator does.
 
 use super::{DecisionInput, LookupOutcome, claims, compare, notices};
-use crate::model::payment::{ChargeFacts, Payment, Recency, TotalChange};
-use crate::{ConfirmedBy, LookupError, Observation, Step, Timestamp};
+use crate::model::hold::Objection;
+use crate::model::payment::{ChargeFacts, Payment, Recency, TotalChange, Trigger};
+use crate::{ConfirmedBy, Difference, HoldReason, LookupError, Observation, Step, Timestamp};
 
 pub(super) fn apply(payment: &mut Payment, input: &DecisionInput<'_>) {
     // A release means "look up again, then accept", so it waits out a failed lookup. The release of a claim does not,
@@ -32,8 +33,12 @@ fn follow_lookup(payment: &mut Payment, found: &Observation, input: &DecisionInp
 
     // With all the money back at the buyer, there is nothing left to disagree about.
     let is_returned = shown.is_wholly_refunded_by(refunded) && !payment.told.is_paid();
+    let contradiction = contradiction(payment, found, recency, input.trigger);
     let mismatch = compare::mismatch(payment, input.account, Some(found)).filter(|_| !is_returned);
     payment.holds.record_comparison(mismatch);
+    if !payment.holds.has_mismatch() {
+        payment.holds.record_comparison(contradiction.clone());
+    }
     if payment.holds.has_mismatch() {
         payment.labels.fill_in(found);
         return;
@@ -51,6 +56,10 @@ fn follow_lookup(payment: &mut Payment, found: &Observation, input: &DecisionInp
         // That is a mismatch, so an operator has released it.
         shown = shown.paid_with(found.received);
     }
+    if contradiction.is_some() {
+        // So is this, and the release says that the lookup is right.
+        shown = shown.released();
+    }
     payment.charge.follow_lookup(&shown, found.as_of, input.trigger);
 
     if payment.refunds.follow_lookup(found, recency, input.trigger) == TotalChange::LoweredOnEvidence {
@@ -63,6 +72,17 @@ fn follow_lookup(payment: &mut Payment, found: &Observation, input: &DecisionInp
         payment.disputes.win_those_open();
     }
     payment.disputes.follow_lookup(found, recency, input.trigger);
+}
+
+/// Set once lookups insist that a payment which was paid has ended unpaid.
+fn contradiction(payment: &mut Payment, found: &Observation, recency: Recency, trigger: Trigger) -> Option<Objection> {
+    let Some(stage) = found.stage.filter(|_| payment.is_contradicted_by(found)) else {
+        payment.charge.forget_contradictions();
+        return None;
+    };
+    let difference = Difference::new("status", ("payment", "paid"), ("lookup", stage.code()));
+    Objection::over(HoldReason::Mismatch, vec![difference])
+        .filter(|_| payment.charge.count_contradiction(recency, trigger))
 }
 
 /// A failed lookup settles nothing, so an earlier mismatch stands. Webhooks can still be compared with the settings.

@@ -248,6 +248,7 @@ pub(super) fn draft(
         currency: payment.confirmed().currency().cloned(),
         confirmed_by: payment.charge.confirmed_by(),
         order_check: payment.order.check(),
+        live: Some(payment.labels.is_live()),
         refunded_total: None,
         hold: None,
         particulars: payment.particulars.for_effect(effect_type),

@@ -22,6 +22,7 @@ pub(super) fn open(payment: &Payment, clearance: &Clearance, input: &DecisionInp
     if let Some(why) = payment.lookup_wait.unreadable() {
         holds.push(Objection::new(HoldReason::Unreadable, why));
     }
+    holds.extend(payment.lookup_wait.not_followed().map(|what| Objection::new(HoldReason::NotFollowed, what)));
     holds.dedup_by_key(|hold| hold.reason);
     holds
 }

@@ -3,6 +3,7 @@
 use super::{ReadNotification, claims, takeover};
 use crate::model::digest::digest;
 use crate::model::payment::{Payment, Side, Takeover};
+use crate::settings::TookOver;
 use crate::{ConfirmedBy, DisputeStage, Kind, ListEntry, NoticeKind, Observation, Operator, Status, Step, Timestamp};
 
 const FOUND: &str = "found by catching up";
@@ -31,6 +32,7 @@ pub(crate) fn is_news(payment: &Payment, entry: &ListEntry, took_over_at: Timest
         return false;
     }
     match entry {
+        ListEntry::Event(_, seen) if seen.not_followed.is_some() => true,
         ListEntry::Movement(_, at) => at.is_none_or(|at| at >= took_over_at),
         ListEntry::Whole(seen) | ListEntry::Event(_, seen) if seen.kind == Kind::Subscription => {
             let mut heard = payment.subscription.clone();
@@ -47,7 +49,7 @@ pub(crate) fn is_news(payment: &Payment, entry: &ListEntry, took_over_at: Timest
 /// Whether it is an unknown payment of the old handler's, whose money has not moved since the takeover.
 pub(crate) fn is_history(payment: &Payment, seen: &Observation, took_over_at: Timestamp) -> bool {
     let mut times = Takeover::default();
-    times.note_times(seen, took_over_at);
+    times.note_times(seen, Some(took_over_at));
     let is_old = takeover::applies_to(payment, took_over_at) && times.side(seen.paid_at, took_over_at) == Side::Before;
 
     let has_later_refund = seen.refund_times.iter().any(|(at, _)| *at >= took_over_at);
@@ -76,17 +78,19 @@ fn goes_beyond(payment: &Payment, seen: &Observation) -> bool {
     has_more_money || has_other_outcome || has_failed_refund || has_notice || has_reference || seen.is_hint()
 }
 
-/// Only a row that shows the payment as it stands can say that a refund has failed, or that a dispute is over.
+/// Only a row that shows the payment as it stands can say that a payment or a refund has failed, or that a dispute is over.
 fn takes_back(payment: &Payment, seen: &Observation) -> bool {
     let has_less_refunded = seen.refunded.is_some() && payment.refunds.total_in(seen) < payment.refunded();
-    has_less_refunded || (seen.disputed == Some(false) && payment.disputes.is_any_undecided())
+    has_less_refunded
+        || payment.is_contradicted_by(seen)
+        || (seen.disputed == Some(false) && payment.disputes.is_any_undecided())
 }
 
 /// Has the payment looked up and decided, as after a webhook.
 pub(crate) fn take_up(payment: &mut Payment, entry: &ListEntry, took_over_at: Timestamp, now: Timestamp) {
     payment.mark_taken_up(entry.fingerprint());
     match entry.observation() {
-        Some(seen) => claim(payment, seen, FOUND, Some(took_over_at), now),
+        Some(seen) => claim(payment, seen, FOUND, TookOver::At(took_over_at), now),
         None => {
             payment.timeline.add(now, Step::Notification, &format!("{FOUND}: its money has moved"));
             // As after a webhook that says only "something changed", a lookup is owed until one succeeds.
@@ -108,12 +112,12 @@ pub(crate) fn fix(
     payment: &mut Payment,
     said: &[Observation],
     (operator, proof): (&Operator, Proof),
-    took_over_at: Option<Timestamp>,
+    took_over: TookOver,
     now: Timestamp,
 ) {
     operator.record(payment, "reconcile", now);
     for seen in said {
-        claim(payment, seen, "found by reconcile", took_over_at, now);
+        claim(payment, seen, "found by reconcile", took_over, now);
     }
     if proof == Proof::Operator {
         accept_claims(payment);
@@ -128,15 +132,15 @@ pub(crate) fn accept_claims(payment: &mut Payment) {
     payment.disputes.accept_claims();
 }
 
-fn claim(payment: &mut Payment, seen: &Observation, how: &str, took_over_at: Option<Timestamp>, now: Timestamp) {
+fn claim(payment: &mut Payment, seen: &Observation, how: &str, took_over: TookOver, now: Timestamp) {
     let event = format!("{how}: {}", seen.summary());
     let notification = ReadNotification { event, received_at: now, says: Ok(seen.clone()) };
     if payment.kind == Kind::Subscription {
         return super::subscription::take_in(payment, &notification);
     }
-    takeover::enrol(payment, took_over_at);
-    if let Some((takeover, took_over_at)) = payment.takeover.as_mut().zip(took_over_at) {
-        takeover.note_times(seen, took_over_at);
+    takeover::enrol(payment, took_over, now);
+    if let Some(takeover) = &mut payment.takeover {
+        takeover.note_times(seen, took_over.moment(now));
     }
     let former_reference = payment.reference().cloned();
     claims::take_in(payment, &notification);

@@ -29,6 +29,7 @@ mod schedule;
 mod shares;
 pub(crate) mod subscription;
 mod takeover;
+pub(crate) mod watch;
 
 pub(crate) use claims::known_with;
 pub(crate) use compare::is_of_another;
@@ -39,7 +40,7 @@ pub(crate) use shares::{frees_its_order, pays_its_order};
 use self::order_check::Clearance;
 use crate::model::order::Order;
 use crate::model::payment::{Payment, Trigger};
-use crate::settings::{Also, OrderSettings, Timing, Topic};
+use crate::settings::{Also, OrderSettings, Timing, TookOver, Topic};
 use crate::{Kind, LookupError, Observation, Reference, Step, Timestamp};
 
 /// A stored notification, as its provider's reader understood it.
@@ -62,6 +63,7 @@ pub(crate) enum LookupOutcome {
 }
 
 /// Everything that a decision depends on besides the payment and its order.
+#[derive(Clone, Copy)]
 pub(crate) struct DecisionInput<'a> {
     /// Oldest first. They include the stored ones, if the payment wants those read again.
     pub(crate) notifications: &'a [ReadNotification],
@@ -69,7 +71,8 @@ pub(crate) struct DecisionInput<'a> {
     pub(crate) trigger: Trigger,
     pub(crate) account: Option<&'a str>,
     pub(crate) live: bool,
-    pub(crate) took_over_at: Option<Timestamp>,
+    pub(crate) has_only_tests: bool,
+    pub(crate) took_over: TookOver,
     pub(crate) orders: &'a OrderSettings,
     /// `None`: this worker cannot read it, so what depends on it is left to the consumer.
     pub(crate) also: Option<&'a Also>,
@@ -85,6 +88,10 @@ impl DecisionInput<'_> {
             LookupOutcome::Found(found) => Some(found),
             _ => None,
         }
+    }
+
+    pub(crate) fn took_over_at(&self) -> Option<Timestamp> {
+        self.took_over.moment(self.now)
     }
 
     /// Whether the shop is known not to want these effects.
@@ -108,7 +115,7 @@ pub(crate) fn confirm(payment: &mut Payment, input: &DecisionInput<'_>) {
         // A dismissed mismatch must not silence a paid payment's refunds and disputes.
         payment.holds.forget_dismissals();
     }
-    takeover::enrol(payment, input.took_over_at);
+    takeover::enrol(payment, input.took_over, input.now);
     takeover::note_evidence(payment, input);
     for notification in input.notifications {
         claims::take_in(payment, notification);
@@ -129,6 +136,9 @@ pub(crate) fn confirm(payment: &mut Payment, input: &DecisionInput<'_>) {
 
 /// `former_reference` is the one that the payment had before this decision.
 pub(crate) fn claim_for_shop(payment: &mut Payment, former_reference: Option<&Reference>, input: &DecisionInput<'_>) {
+    if !payment.told.is_paid() {
+        payment.labels.set_in_sandbox(input.has_only_tests);
+    }
     let has_new_reference = payment.reference() != former_reference && !is_another_shops(payment, input);
     if has_new_reference {
         meet_new_order(payment);
@@ -156,11 +166,15 @@ pub(crate) fn emit_effects(payment: &mut Payment, order: Option<&mut Order>, inp
         payment.lookup_wait.interrupt();
         payment.holds.close_all();
         payment.schedule.clear();
+        payment.watch = None;
         return;
     }
     let before = outline(payment);
     payment.told.begin_catching_up();
-    if payment.kind == Kind::Subscription {
+    if input.took_over.is_watched(input.now) {
+        watch::observe(payment, order, input);
+    } else if payment.kind == Kind::Subscription {
+        watch::end(payment, input);
         subscription::emit_effects(payment, input);
     } else {
         emit_for_payment(payment, order, input);
@@ -175,6 +189,7 @@ fn emit_for_payment(payment: &mut Payment, mut order: Option<&mut Order>, input:
         order.admit(&payment.key, payment.kind);
     }
     let doubt = takeover::judge(payment, input);
+    watch::end(payment, input);
     let clearance = doubt.unwrap_or_else(|| order_check::clear(payment, order.as_deref(), input));
     if let Some(order) = order.as_deref_mut() {
         shares::record(payment, order, &clearance);
@@ -197,7 +212,8 @@ fn emit_for_payment(payment: &mut Payment, mut order: Option<&mut Order>, input:
 
 /// What a list of payments shows. A change to it moves the payment to the top.
 fn outline(payment: &Payment) -> impl PartialEq + use<> {
-    (payment.told.status(), payment.told.sequence(), payment.holds.open().len())
+    let reasons: Vec<_> = payment.holds.open().iter().map(|hold| hold.reason).collect();
+    (payment.told.status(), payment.told.sequence(), reasons, payment.watch.as_ref().map(|it| it.preview.clone()))
 }
 
 pub(crate) fn order_of(payment: &Payment) -> Option<&Reference> {
@@ -208,7 +224,9 @@ pub(crate) fn order_of(payment: &Payment) -> Option<&Reference> {
 pub(crate) fn reason_to_ignore(payment: &Payment, input: &DecisionInput<'_>) -> Option<&'static str> {
     if payment.told.is_paid() {
         None
-    } else if payment.is_anonymous() && payment.lookup_wait.unreadable().is_none() {
+    } else if payment.is_anonymous()
+        && payment.lookup_wait.unreadable().or(payment.lookup_wait.not_followed()).is_none()
+    {
         Some("read_again")
     } else if payment.labels.is_test() && input.live {
         Some("test_mode")

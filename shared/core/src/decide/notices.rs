@@ -63,5 +63,6 @@ fn is_shown(id: &str, input: &DecisionInput<'_>) -> bool {
 
 /// Whether some are left for a later decision, which nothing else would bring about.
 pub(super) fn are_waiting(payment: &Payment) -> bool {
-    payment.notices.next_untold().is_some() && !payment.holds.has_mismatch() && !payment.told.has_untold_changes()
+    let is_put_off = payment.holds.has_mismatch() || payment.told.has_untold_changes() || payment.watch.is_some();
+    payment.notices.next_untold().is_some() && !is_put_off
 }

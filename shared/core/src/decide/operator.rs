@@ -48,21 +48,33 @@ impl Operator {
     }
 }
 
+/// Hurries whatever is waiting. What an operator has given up on stays so.
 pub(crate) fn retry(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
     operator.check_hold(payment.hold_id())?;
     operator.record(payment, "retry", now);
     payment.outbox.retry(now);
-    resend_dismissed_refusals(payment, now);
-    payment.holds.forget_dismissals();
-    payment.refunds.await_dismissed_figure();
-    // A dismissed claim is gone from the payment, but its notification is kept.
-    let may_have_dropped_a_claim = payment.lookup_wait.since().is_none();
-    if may_have_dropped_a_claim || payment.holds.is_open_for(HoldReason::Unreadable) {
+    if payment.needs_rereading() {
         payment.lookup_wait.ask_for_rereading();
     }
     if payment.is_ignored() && payment.unconfirmed_money().is_some() {
         payment.lookup_wait.keep_open(now);
     }
+    payment.schedule.watch_afresh();
+    payment.wake(now);
+    Ok(())
+}
+
+pub(crate) fn undismiss(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
+    operator.check_hold(payment.hold_id())?;
+    if !payment.holds.has_dismissal() && !payment.outbox.entries().iter().any(OutboxEntry::is_dismissed_refusal) {
+        return Err(Error::Conflict("the payment has no dismissal to take back"));
+    }
+    operator.record(payment, "undoing of the dismissal", now);
+    resend_dismissed_refusals(payment, now);
+    payment.holds.forget_dismissals();
+    payment.refunds.await_dismissed_figure();
+    // A dismissed claim is gone from the payment, but its notification is kept.
+    payment.lookup_wait.ask_for_rereading();
     payment.schedule.watch_afresh();
     payment.wake(now);
     Ok(())
@@ -88,7 +100,7 @@ fn resend_dismissed_refusals(payment: &mut Payment, now: Timestamp) {
 pub(crate) fn release(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
     operator.check_hold(payment.hold_id())?;
     let hold = payment.first_hold().ok_or(NOT_HELD)?;
-    if matches!(hold.reason, HoldReason::Refused | HoldReason::Unreadable) {
+    if !hold.reason.can_be_released() {
         return Err(Error::Conflict("this hold has nothing to accept: retry or dismiss it"));
     }
     operator.record(payment, &format!("release of {}", hold.reason), now);
@@ -102,9 +114,14 @@ pub(crate) fn dismiss(payment: &mut Payment, operator: &Operator, now: Timestamp
     let hold = payment.first_hold().ok_or(NOT_HELD)?;
     operator.record(payment, &format!("dismissal of {}", hold.reason), now);
     payment.holds.close(hold.reason);
+    payment.mark_changed(now);
+    if hold.reason.is_about_a_claim() {
+        payment.holds.note_dropped_claim();
+    }
     match hold.reason {
         HoldReason::Refused => payment.outbox.dismiss_refused(),
         HoldReason::Unreadable => payment.lookup_wait.dismiss_unreadable(),
+        HoldReason::NotFollowed => payment.lookup_wait.dismiss_not_followed(),
         HoldReason::NotConfigured | HoldReason::Unconfirmed => drop_claims(payment),
         HoldReason::Mismatch => dismiss_mismatch(payment, &hold),
         HoldReason::OrderAlreadyPaid | HoldReason::OrderMismatch | HoldReason::OrderMissing => {
@@ -213,8 +230,7 @@ pub(crate) fn erase(payment: &mut Payment, operator: &Operator, now: Timestamp) 
     if !payment.labels.is_erased() {
         operator.record(payment, "erasure", now);
     }
-    payment.labels.erase();
-    payment.particulars.erase();
+    payment.erase();
     payment.outbox.erase_details();
     Ok(())
 }

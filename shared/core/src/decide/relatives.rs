@@ -104,11 +104,14 @@ pub(crate) fn silence(payment: &mut Payment, teller: &PaymentId, now: Timestamp)
 /// Has the payment looked up, as a webhook that says only "something changed" would. No lookup shows a fraud alert or
 /// a chargeback's deadline, so those are handed over.
 pub(crate) fn hear_from_twin(payment: &mut Payment, twin: &Payment, input: &DecisionInput<'_>) {
-    super::takeover::enrol(payment, input.took_over_at);
+    super::takeover::enrol(payment, input.took_over, input.now);
     payment.labels.count_as(None);
     payment.notices.adopt(&twin.notices);
     for seen in input.notifications.iter().filter_map(|notification| notification.says.as_ref().ok()) {
         payment.particulars.take_in(seen, input.now);
+    }
+    if payment.labels.is_erased() || twin.labels.is_erased() {
+        payment.erase();
     }
     payment.lookup_wait.note_webhook(&Observation::default(), input.now);
     payment.wake(input.now);

@@ -14,6 +14,9 @@ pub(super) const POSTPONEMENT_MAX: Duration = Duration::from_secs(60);
 /// A subscription is looked up this long after its period, in case the webhook of its end was lost.
 const AFTER_THE_PERIOD: Duration = Duration::from_secs(86_400);
 
+/// A dispute takes months, and few lists show its end if that webhook is lost.
+const DISPUTE_TIME_MAX: Duration = Duration::from_secs(180 * 86_400);
+
 /// Work that is retried until it is done.
 struct Unfinished {
     since: Timestamp,
@@ -49,6 +52,8 @@ pub(super) fn plan(payment: &mut Payment, clearance: &Clearance, input: &Decisio
     let unfinished = unfinished_work(payment, clearance, input);
     let is_watched = is_watched(payment, input.lookup);
     let period_review = period_review(payment, input);
+    let is_disputed = payment.disputes.is_any_undecided() && !matches!(input.lookup, LookupOutcome::Trusted);
+    let watch_for = if is_disputed { input.timing.watch_for().max(DISPUTE_TIME_MAX) } else { input.timing.watch_for() };
     let earliest = input.now + asked_wait(input.lookup);
 
     let schedule = &mut payment.schedule;
@@ -63,12 +68,12 @@ pub(super) fn plan(payment: &mut Payment, clearance: &Clearance, input: &Decisio
             schedule.check_no_later_than(until);
         }
         schedule.check_no_sooner_than(earliest);
-    } else if !is_watched {
+    } else if !is_watched && !is_disputed {
         schedule.clear();
         if let Some(at) = period_review {
             schedule.plan_recheck(at, input.trigger);
         }
-    } else if input.now < watched_since + input.timing.watch_for() {
+    } else if input.now < watched_since + watch_for {
         let next_step = input.now + input.timing.recheck(schedule.rechecks(), input.chance);
         schedule.plan_recheck(next_step.max(earliest), input.trigger);
     } else {

@@ -4,6 +4,7 @@ use super::order_check::Clearance;
 use super::{DecisionInput, LookupOutcome, import};
 use crate::model::hold::Objection;
 use crate::model::payment::{Payment, Ruling, Side, Takeover};
+use crate::settings::TookOver;
 use crate::{HoldReason, Kind, Step, Timestamp};
 
 const DOUBT: &str = "nothing shows whether it was paid before took_over_at. Release it if your shop has not fulfilled \
@@ -20,14 +21,17 @@ pub(super) fn applies_to(payment: &Payment, took_over_at: Timestamp) -> bool {
 }
 
 /// Call it before anything is taken in.
-pub(super) fn enrol(payment: &mut Payment, took_over_at: Option<Timestamp>) {
-    if took_over_at.is_some_and(|at| applies_to(payment, at)) {
+pub(super) fn enrol(payment: &mut Payment, took_over: TookOver, now: Timestamp) {
+    // While the account is watched, the old handler fulfils whatever is paid, however long Paylatch has known of it.
+    let is_watched = took_over.is_watched(now) && payment.kind == Kind::Payment && !payment.confirmed().is_paid();
+    if is_watched || took_over.moment(now).is_some_and(|at| applies_to(payment, at)) {
         payment.takeover.get_or_insert_with(Takeover::default);
     }
 }
 
 pub(super) fn note_evidence(payment: &mut Payment, input: &DecisionInput<'_>) {
-    let Some((takeover, took_over_at)) = payment.takeover.as_mut().zip(input.took_over_at) else { return };
+    let Some(takeover) = &mut payment.takeover else { return };
+    let took_over_at = input.took_over_at();
     for notification in input.notifications {
         if let Ok(seen) = &notification.says {
             takeover.note_times(seen, took_over_at);
@@ -42,7 +46,7 @@ pub(super) fn note_evidence(payment: &mut Payment, input: &DecisionInput<'_>) {
 
 /// Settles a paid payment's side. While that cannot be done, gives what stands in the way of its money.
 pub(super) fn judge(payment: &mut Payment, input: &DecisionInput<'_>) -> Option<Clearance> {
-    let Some(took_over_at) = input.took_over_at.filter(|_| !payment.told.is_paid()) else {
+    let Some(took_over_at) = input.took_over_at().filter(|_| !payment.told.is_paid()) else {
         payment.takeover = None;
         return None;
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, is_default};
+use super::is_default;
 use crate::{
     Amount, ConfirmedBy, Currency, DeliveryState, Details, EffectType, HoldReason, Kind, OrderCheck, Particulars,
     PaymentKey, Reference, Status, Timestamp,
@@ -17,7 +17,6 @@ pub(crate) struct Outbox {
     pub(crate) lease: Option<Lease>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) retry_at: Option<Timestamp>,
-    /// An earlier release drops it, and loses nothing by that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) unanswered: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -54,6 +53,8 @@ pub(crate) struct Effect {
     #[serde(rename = "chk", default, skip_serializing_if = "is_default")]
     pub(crate) order_check: OrderCheck,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) live: Option<bool>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) refunded_total: Option<Amount>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) hold: Option<(HoldReason, String)>,
@@ -71,29 +72,9 @@ pub(crate) struct Effect {
     pub(crate) resent_at: Option<Timestamp>,
 }
 
-impl Effect {
-    pub(super) fn lowest_format(&self) -> u32 {
-        // A reader of format 1 would send it without its particulars. That matters only until it is settled.
-        let is_settled = matches!(self.state, DeliveryState::Delivered | DeliveryState::Dismissed);
-        let would_lose_fields = !is_settled && !is_default(&self.particulars);
-        let has_new_code = self.effect_type >= EffectType::Linked
-            || self.order_check == OrderCheck::Renewal
-            || matches!(self.hold, Some((HoldReason::Takeover, _)));
-        if would_lose_fields || has_new_code { 2 } else { 1 }
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ArchivedEffect {
     pub(crate) payment: PaymentKey,
     pub(crate) kind: Kind,
     pub(crate) effect: Effect,
-}
-
-impl Form for ArchivedEffect {
-    const LATEST_FORMAT: u32 = 2;
-
-    fn lowest_format(&self) -> u32 {
-        if self.kind == Kind::Subscription { 2 } else { self.effect.lowest_format() }
-    }
 }

@@ -1,8 +1,6 @@
 //! The stored form of each record: plain data whose names are frozen, so that the model is free to change.
 //!
-//! Each kind of record has format numbers of its own, and an item carries the lowest that can hold it. An earlier
-//! release leaves an item of a later format untouched, so a rollback strands only the items that use something new.
-//! Golden items in the tests freeze every format.
+//! Every item is written in the latest format. Golden items in the tests freeze each format.
 //!
 //! Many names are short, and defaults are left out, because a write is billed by the kilobyte.
 
@@ -15,7 +13,6 @@ mod payment;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use effect::{ArchivedEffect, Effect, Lease, Outbox};
@@ -27,16 +24,8 @@ pub(crate) use payment::{Dispute, Facts, Hold, Labels, Operation, Payment, Rulin
 
 use crate::{Step, Timestamp};
 
-/// The JSON of one kind of item.
-pub(crate) trait Form: Serialize + DeserializeOwned {
-    /// The latest format that this release can read.
-    const LATEST_FORMAT: u32 = 1;
-
-    /// The earliest format whose readers can work on this item without losing anything that matters.
-    fn lowest_format(&self) -> u32 {
-        1
-    }
-}
+/// The format that this release writes, and the latest that it reads.
+pub(crate) const FORMAT: u32 = 3;
 
 /// For each line: the last time, the step, its text, and how many times in a row it happened.
 pub(crate) type Timeline = Vec<(Timestamp, Step, String, u32)>;
@@ -50,8 +39,6 @@ pub(crate) struct Heartbeat {
     pub(crate) off_since: BTreeMap<String, Timestamp>,
 }
 
-impl Form for Heartbeat {}
-
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Health {
@@ -64,8 +51,6 @@ pub(crate) struct Health {
     pub(crate) paused_until: Timestamp,
     pub(crate) spent_until: Timestamp,
 }
-
-impl Form for Health {}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -89,8 +74,6 @@ pub(crate) struct Round {
     pub(crate) all: bool,
     pub(crate) page: Option<String>,
 }
-
-impl Form for CatchUp {}
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

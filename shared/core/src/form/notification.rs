@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, is_default};
+use super::is_default;
 use crate::{PaymentKey, Timestamp};
 
 #[derive(Serialize, Deserialize)]
@@ -21,12 +21,9 @@ pub(crate) struct Notification {
     pub(crate) context: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) state: NotificationState,
-    /// An earlier release drops it, and loses nothing by that.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) ignored_for: String,
 }
-
-impl Form for Notification {}
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, Timeline, is_default};
+use super::{Timeline, is_default};
 use crate::{Amount, Kind, PaymentKey, Reference, Terms, Timestamp};
 
 #[derive(Serialize, Deserialize)]
@@ -10,21 +10,12 @@ pub(crate) struct Order {
     pub(crate) reference: Reference,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) terms: Option<Terms>,
-    /// Format 2.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) partial: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) members: Vec<Member>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) timeline: Timeline,
-}
-
-impl Form for Order {
-    const LATEST_FORMAT: u32 = 2;
-
-    fn lowest_format(&self) -> u32 {
-        if self.partial || self.members.iter().any(|member| member.kind == Kind::Subscription) { 2 } else { 1 }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,8 +26,6 @@ pub(crate) struct Displaced {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) woken_at: Option<Timestamp>,
 }
-
-impl Form for Displaced {}
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {

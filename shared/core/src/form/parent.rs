@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, is_default};
+use super::is_default;
 use crate::{Amount, Kind, PaymentId, PaymentKey, Reference};
 
 #[derive(Serialize, Deserialize)]
@@ -22,5 +22,3 @@ pub(crate) struct Parent {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) told_by_order: Option<bool>,
 }
-
-impl Form for Parent {}

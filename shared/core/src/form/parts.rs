@@ -1,4 +1,4 @@
-//! The parts of a payment's item that a reader of format 1 does not know.
+//! The smaller parts of a payment's item.
 
 use std::collections::BTreeMap;
 

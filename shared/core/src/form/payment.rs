@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{About, Effect, Form, Notices, Outbox, Subscription, Takeover, Timeline, Undoing, is_default};
+use super::{About, Notices, Outbox, Subscription, Takeover, Timeline, Undoing, is_default};
 use crate::{
     Amount, Binding, ConfirmedBy, Currency, Details, Difference, DisputeStage, Field, HoldReason, Instalment, Kind,
-    OrderCheck, Origin, PaymentId, PaymentKey, Reference, Stage, Status, Timestamp,
+    OrderCheck, PaymentId, PaymentKey, Reference, Stage, Status, Timestamp,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -46,9 +46,10 @@ pub(crate) struct Payment {
     pub(crate) undoing: Undoing,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) subscription: Subscription,
-    /// Format 2.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) takeover: Option<Takeover>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) watch: Option<crate::model::payment::Watch>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) listed: Vec<String>,
 }
@@ -74,30 +75,9 @@ impl Payment {
             undoing: Undoing::default(),
             subscription: Subscription::default(),
             takeover: None,
+            watch: None,
             listed: Vec::new(),
         }
-    }
-}
-
-impl Form for Payment {
-    const LATEST_FORMAT: u32 = 2;
-
-    fn lowest_format(&self) -> u32 {
-        let disputes = self.claims.facts.disputes.values().chain(self.confirmed.facts.disputes.values());
-        let uses_something_new = [
-            self.kind == Kind::Subscription,
-            self.takeover.is_some(),
-            self.told.holds.contains(&HoldReason::Takeover),
-            self.told.unlinked,
-            self.told.withdrawn,
-            self.claims.unstated_refund.is_some(),
-            self.labels.counted_as.is_some(),
-            self.about.origin == Some(Origin::Renewal),
-            self.undoing.claimed || self.undoing.in_force,
-            disputes.map(|dispute| dispute.stage).any(|stage| stage == DisputeStage::WonFinally),
-        ];
-        let own = if uses_something_new.contains(&true) { 2 } else { 1 };
-        self.outbox.effects.iter().map(Effect::lowest_format).fold(own, u32::max)
     }
 }
 
@@ -115,10 +95,11 @@ pub(crate) struct Labels {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) test_mode: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub(crate) sandbox: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) erased: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) checkout: Option<PaymentId>,
-    /// Format 2.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) counted_as: Option<PaymentId>,
     #[serde(skip_serializing_if = "is_default")]
@@ -144,10 +125,10 @@ pub(crate) struct Claims {
     pub(crate) unknown_status: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) unreadable: Option<String>,
-    /// Format 2.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) not_followed: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) unstated_refund: Option<UnstatedRefund>,
-    /// An earlier release drops it, and loses nothing by that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) disputes_as_of: Option<Timestamp>,
 }
@@ -171,9 +152,12 @@ pub(crate) struct Confirmed {
     pub(crate) as_of: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) outdated_total: Option<(Amount, u8)>,
-    /// An earlier release drops it, and loses nothing by that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) reopening_sightings: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) contradictions: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) nameless_dispute: Option<String>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -226,10 +210,8 @@ pub(crate) struct Told {
     pub(crate) paid: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) only_a_share: bool,
-    /// Format 2.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) unlinked: bool,
-    /// Format 2.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) withdrawn: bool,
     #[serde(rename = "chk", skip_serializing_if = "is_default")]
@@ -269,7 +251,6 @@ pub(crate) struct Review {
     pub(crate) order_wait_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) ignored_until: Option<Timestamp>,
-    /// An earlier release drops it, and loses nothing by that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) ignored_for: String,
 }

@@ -215,6 +215,8 @@ pub enum HoldReason {
     Refused,
     /// Nothing shows whether it was paid before the takeover, and so has been fulfilled already.
     Takeover,
+    /// Money may have moved in a way that Paylatch does not follow.
+    NotFollowed,
 }
 
 /// How far an effect has got.

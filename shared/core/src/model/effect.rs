@@ -46,6 +46,9 @@ pub struct EffectData {
     pub confirmed_by: ConfirmedBy,
     /// How the payment compared with its order.
     pub order_check: OrderCheck,
+    /// Whether the money is real. `None` only on an effect that an earlier release decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub live: Option<bool>,
     /// On a refund or its failure: the total now refunded, which is the figure to store.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refunded_total: Option<Amount>,
@@ -75,6 +78,7 @@ impl Effect {
             currency: None,
             confirmed_by: ConfirmedBy::Webhook,
             order_check: OrderCheck::Unregistered,
+            live: Some(false),
             refunded_total: None,
             reason: None,
             detail: None,

@@ -101,8 +101,13 @@ impl Objection {
 }
 
 impl HoldReason {
+    /// Whether an operator can accept the payment despite it. The other holds have nothing to accept.
+    pub fn can_be_released(self) -> bool {
+        !matches!(self, Self::Refused | Self::Unreadable | Self::NotFollowed)
+    }
+
     /// Whether it withholds only a webhook's own claim, and not what a lookup shows.
     pub(crate) fn is_about_a_claim(self) -> bool {
-        matches!(self, Self::NotConfigured | Self::Unconfirmed | Self::Unreadable)
+        matches!(self, Self::NotConfigured | Self::Unconfirmed | Self::Unreadable | Self::NotFollowed)
     }
 }

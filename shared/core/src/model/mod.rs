@@ -2,8 +2,10 @@
 
 pub(crate) mod account;
 pub(crate) mod amount;
+pub(crate) mod announced;
 pub(crate) mod catch_up;
 pub(crate) mod codes;
+pub(crate) mod customer;
 pub(crate) mod digest;
 pub(crate) mod effect;
 pub(crate) mod health;

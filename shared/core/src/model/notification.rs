@@ -52,6 +52,13 @@ impl Notification {
         self.ignored_for.clear();
     }
 
+    pub(crate) fn erase(&mut self) {
+        self.body.clear();
+        if let State::Kept(at) = self.state {
+            self.state = State::Applied(at);
+        }
+    }
+
     pub(crate) fn from_form(form: form::Notification, body: Bytes) -> Self {
         Self {
             filed_under: form.filed_under,

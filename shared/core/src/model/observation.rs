@@ -31,6 +31,8 @@ pub struct Observation {
     pub payment_id: Option<String>,
     /// The merchant's account.
     pub account: Option<String>,
+    /// From a lookup: whose credentials it was made with. It stands in for the setting `account`.
+    pub own_account: Option<String>,
     /// The order's reference.
     pub reference: Option<Reference>,
     /// The currency of every amount here.
@@ -100,6 +102,8 @@ pub struct Observation {
     pub needs_no_lookup: bool,
     /// From a lookup: it looks like a payment and is no sale, as when a card is validated.
     pub is_no_sale: bool,
+    /// The type of an event that may have moved money in a way that is not followed. Its payment is held.
+    pub not_followed: Option<String>,
     /// Where a subscription stands.
     pub subscription_status: Option<Status>,
 }
@@ -240,7 +244,8 @@ impl Observation {
 
     /// Whether it says only that something changed.
     pub(crate) fn is_hint(&self) -> bool {
-        self.has_no_progress() && self.notices.is_empty() && self.subscription_status.is_none()
+        let says_more = !self.notices.is_empty() || self.subscription_status.is_some() || self.not_followed.is_some();
+        self.has_no_progress() && !says_more
     }
 
     pub(crate) fn is_only_a_warning(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The world outside, as the protocol sees it. Each port has a real implementation and a simulated one.
 
+mod alarms;
 mod effects;
 mod host;
 mod http;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 pub use self::http::{Http, HttpError, retry_after};
+pub use alarms::Alarms;
 pub use effects::{DeliveryError, Effects, Receipt};
 pub use host::Host;
 pub(crate) use host::within;

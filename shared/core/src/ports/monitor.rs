@@ -28,6 +28,8 @@ pub enum Signal<'a> {
     },
     /// A request to this provider's receiver was turned away, in a form that the provider never signs.
     Unsigned(&'static str),
+    /// A provider that also makes unsigned calls has made a signed one.
+    Signed,
     /// A notification or a payment needs nothing done, for this reason from a fixed list.
     Ignored(&'static str),
     /// A lookup failed, with this cause.

@@ -54,7 +54,7 @@ impl EffectsSettings {
     }
 }
 
-/// A group of effect types that a shop gets only if it asks for them.
+/// A group of effect types that a shop can leave out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Topic {
@@ -64,10 +64,9 @@ pub(crate) enum Topic {
 }
 
 /// `effects.also`. It is read by itself, since effects are still decided while the rest of the section is wrong.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Also {
-    also: Vec<Topic>,
+    also: Option<Vec<Topic>>,
 }
 
 impl Also {
@@ -76,6 +75,6 @@ impl Also {
     }
 
     pub(crate) fn has(&self, topic: Topic) -> bool {
-        self.also.contains(&topic)
+        self.also.as_ref().is_none_or(|also| also.contains(&topic))
     }
 }

@@ -3,6 +3,7 @@
 mod destination;
 mod section;
 mod sections;
+mod took_over;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
@@ -13,6 +14,7 @@ pub(crate) use destination::{Also, Topic};
 pub use section::{Section, SettingsError, secure_url};
 pub use sections::{Accounts, ApiSettings, Role};
 pub(crate) use sections::{OrderSettings, Timing, WebhookSettings};
+pub use took_over::TookOver;
 
 use crate::ports::Sections;
 use crate::{Account, Error, Provider, provider_of};

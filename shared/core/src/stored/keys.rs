@@ -47,6 +47,15 @@ pub(crate) fn displaced(reference: &Reference, payment: &PaymentKey) -> Key {
     Key::new(order(reference).pk, format!("{DISPLACED}{}", digest(&[partition(payment)], 16)))
 }
 
+/// It holds a hash, since the id is itself what was to be forgotten.
+pub(crate) fn erased(account: &str, customer: &str) -> Key {
+    Key::new(format!("erased#{}", digest(&[account, customer], 16)), "e")
+}
+
+pub(crate) fn announced() -> Key {
+    Key::new("sweeper", "announced")
+}
+
 pub(crate) fn health(service: &str) -> Key {
     Key::new(format!("health#{}", encoded(service)), "h")
 }

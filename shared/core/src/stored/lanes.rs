@@ -57,6 +57,11 @@ pub(crate) fn listed(provider: &str, status: Status) -> String {
     format!("{provider}#{status}")
 }
 
+/// The payments that were last decided while their account was watched, whatever their status.
+pub(crate) fn watched(provider: &str) -> String {
+    format!("{provider}#watched")
+}
+
 /// A provider's ignored payments and notifications.
 pub(crate) fn ignored(provider: &str) -> String {
     format!("{provider}#ignored")

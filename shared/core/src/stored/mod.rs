@@ -9,7 +9,7 @@ pub(crate) use pointer::{BadPointer, Pointer};
 pub(crate) use records::{Archived, Displaced};
 
 use crate::Error;
-use crate::form::Form;
+use crate::form::FORMAT;
 use crate::model::to_json;
 use crate::ports::{Item, Key, Ports, Put};
 
@@ -18,7 +18,7 @@ pub(crate) const ROUNDS_MAX: usize = 24;
 
 /// Something that is one item.
 pub(crate) trait Record {
-    type Form: Form;
+    type Form: serde::Serialize + serde::de::DeserializeOwned;
 
     fn key(&self) -> Key;
 
@@ -44,7 +44,7 @@ impl<T: Record> Row<T> {
     }
 
     pub(crate) fn decode(item: &Item) -> Result<Self, Error> {
-        if item.version > T::Form::LATEST_FORMAT {
+        if item.version > FORMAT {
             return Err(Error::NewerFormat(item.version));
         }
         let damaged = |_| Error::Damaged(format!("{} {}", item.key.pk, item.key.sk));
@@ -54,9 +54,8 @@ impl<T: Record> Row<T> {
 }
 
 pub(crate) fn encode(record: &impl Record, revision: String) -> Item {
-    let form = record.to_form();
-    let version = form.lowest_format();
-    let mut item = Item { key: record.key(), revision, version, data: to_json(&form), ..Item::default() };
+    let data = to_json(&record.to_form());
+    let mut item = Item { key: record.key(), revision, version: FORMAT, data, ..Item::default() };
     record.place(&mut item);
     item
 }

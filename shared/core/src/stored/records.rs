@@ -2,6 +2,7 @@
 
 use super::lanes::{self, HELD, Lane, UNTAKEN, WAITING};
 use super::{Record, keys};
+use crate::model::announced::Announced;
 use crate::model::catch_up::CatchUp;
 use crate::model::health::Health;
 use crate::model::heartbeat::Heartbeat;
@@ -36,13 +37,15 @@ impl Record for Payment {
             (None, None) => Lane::Recheck(provider),
         };
         item.due = self.due().map(|at| lane.entry(key, at));
-        let group =
-            if self.is_ignored() { lanes::ignored(provider) } else { lanes::listed(provider, self.told.status()) };
         // A list of pending payments is no place for a subscription that has not begun.
         let has_not_begun = self.kind == Kind::Subscription && self.told.status() == Status::Pending;
-        if !self.is_anonymous() && (self.is_ignored() || !has_not_begun) {
-            item.listed = Some(lanes::entry(&group, key, self.changed_at()));
-        }
+        let group = match &self.watch {
+            _ if self.is_anonymous() => None,
+            _ if self.is_ignored() => Some(lanes::ignored(provider)),
+            Some(_) => Some(lanes::watched(provider)),
+            None => (!has_not_begun).then(|| lanes::listed(provider, self.told.status())),
+        };
+        item.listed = group.map(|group| lanes::entry(&group, key, self.changed_at()));
         // Work that succeeds at once is never flagged, which saves two index writes. If its worker dies, the sweeper
         // flags it.
         let has_failed = self.schedule.unfinished_since().is_some() || self.outbox.retry_at().is_some();
@@ -223,5 +226,21 @@ impl Record for Heartbeat {
 
     fn from_form(form: Self::Form, _: &Item) -> Self {
         Self { swept_at: form.swept_at, listed: form.listed, off_since: form.off_since }
+    }
+}
+
+impl Record for Announced {
+    type Form = Self;
+
+    fn key(&self) -> Key {
+        keys::announced()
+    }
+
+    fn to_form(&self) -> Self {
+        self.clone()
+    }
+
+    fn from_form(form: Self, _: &Item) -> Self {
+        form
     }
 }

@@ -10,6 +10,7 @@ use super::inbox::{OVERLOOKED_MAX, PendingNotification};
 use super::isolation::Waiter;
 use super::{Pipeline, RESERVE};
 use crate::decide::{self, DecisionInput, LookupOutcome, ReadNotification};
+use crate::model::customer::customers_in;
 use crate::model::order::Order;
 use crate::model::payment::{Lease, Payment, Trigger};
 use crate::ports::Signal;
@@ -118,7 +119,7 @@ impl Pipeline {
         if is_written && !self.commit(&mut row).await? {
             return Ok(Round::Lost);
         }
-        self.announce(&before.record, &row.record, decided.ignored_for);
+        self.record_signals(&before.record, &row.record, decided.ignored_for);
         let notifications = turn.notifications.to_vec();
         Ok(Round::Done(Box::new(Advanced { row, is_written, is_confirmed: decided.is_confirmed, notifications })))
     }
@@ -155,7 +156,8 @@ impl Pipeline {
             trigger,
             account: reconcile.account.as_deref(),
             live: reconcile.live,
-            took_over_at: reconcile.took_over_at,
+            has_only_tests: reconcile.has_only_tests(),
+            took_over: reconcile.took_over,
             orders: &orders,
             also: also.as_deref(),
             timing: &timing,
@@ -171,7 +173,25 @@ impl Pipeline {
         if is_sync && is_newly_paid(&row.record, &lookup) && !self.make_due(row).await? {
             return Ok(ControlFlow::Break(Round::Lost));
         }
+        if self.is_of_an_erased_customer(&row.record, turn, &input).await? {
+            row.record.erase();
+        }
         self.decide(&mut row.record, &input).await.map(ControlFlow::Continue)
+    }
+
+    /// A customer that the payment has named before was looked for by the erasure itself.
+    async fn is_of_an_erased_customer(
+        &self,
+        payment: &Payment,
+        turn: &Turn<'_>,
+        input: &DecisionInput<'_>,
+    ) -> Result<bool, Error> {
+        let in_bodies = turn.notifications.iter().flat_map(|pending| customers_in(&pending.row.record.body));
+        let said = input.notifications.iter().filter_map(|it| it.says.as_ref().ok()).chain(input.found());
+        let named = in_bodies.chain(said.filter_map(|seen| seen.particulars.customer.clone()));
+        let known = payment.particulars.lasting().customer.as_ref();
+        let new = named.filter(|id| Some(id) != known && !payment.labels.is_erased());
+        self.is_any_erased(&payment.key.provider, new.collect()).await
     }
 
     /// No notification would bring a sync's work back after a crash, so it is made due before it can claim an order.
@@ -243,7 +263,7 @@ impl Pipeline {
         Ok((order != before).then_some(reference))
     }
 
-    fn announce(&self, before: &Payment, after: &Payment, ignored_for: Option<&'static str>) {
+    fn record_signals(&self, before: &Payment, after: &Payment, ignored_for: Option<&'static str>) {
         let record = |signal: Signal<'_>| self.ports.monitor.record(Some(&after.key), signal);
         for entry in after.outbox.entries().iter().filter(|entry| entry.sequence() > before.told.sequence()) {
             record(Signal::Decided(entry.effect_type(), entry.id()));

@@ -13,6 +13,7 @@ use crate::decide::listed::{self, Proof};
 use crate::decide::{self, books};
 use crate::model::payment::Payment;
 use crate::ports::within;
+use crate::settings::TookOver;
 use crate::{
     Comparison, Error, Kind, ListPage, ListQuery, LookupError, Observation, Operator, PaymentId, PaymentKey, Question,
     Reconcile, Report, Statement, Timestamp, Twin, Wanted,
@@ -59,7 +60,7 @@ impl Audit<'_> {
 
     /// Whether the settings say which payments are the old handler's.
     pub fn knows_takeover(&self) -> bool {
-        self.reconcile.took_over_at.is_some()
+        self.reconcile.took_over != TookOver::Unset
     }
 
     /// The reader of the provider's own report, if it has one.
@@ -86,7 +87,7 @@ impl Audit<'_> {
         let Some(lookup) = self.reconcile.lookup_for(Kind::Payment) else { return Ok(Ok(None)) };
         let payment = self.pipeline.teller(&self.key(id), Kind::Payment).await?;
         let dispute_ids = payment.particulars.dispute_ids_with(listed.as_slice());
-        let mut known = decide::known_with(&payment, &[], &dispute_ids, self.reconcile.took_over_at);
+        let mut known = decide::known_with(&payment, &[], &dispute_ids, self.took_over_at());
         known.account = known.account.or(listed.and_then(|seen| seen.particulars.account.as_deref()));
         let question = Question { id, kind: Kind::Payment, now: self.pipeline.ports.host.now(), known };
         Ok(match self.call(|| lookup.look_up(&*self.pipeline.http, question)).await {
@@ -113,8 +114,7 @@ impl Audit<'_> {
         let proof = if self.reconcile.trusts(Kind::Payment) { Proof::Operator } else { Proof::Lookup };
         let now = self.pipeline.ports.host.now();
         let said = statement.observations();
-        let fix =
-            |payment: &mut Payment| listed::fix(payment, said, (operator, proof), self.reconcile.took_over_at, now);
+        let fix = |payment: &mut Payment| listed::fix(payment, said, (operator, proof), self.reconcile.took_over, now);
         self.pipeline.edit(key, Kind::Payment, fix).await
     }
 
@@ -125,6 +125,10 @@ impl Audit<'_> {
         let Some(Twin::PaymentOf(order_id)) = twin.filter(|_| !payment.told.is_paid()) else { return Ok(payment) };
         let order = self.pipeline.teller(&self.key(order_id), Kind::Payment).await?;
         Ok(if order.told.is_paid() { order } else { payment })
+    }
+
+    fn took_over_at(&self) -> Option<Timestamp> {
+        self.reconcile.took_over.moment(self.pipeline.ports.host.now())
     }
 
     fn key(&self, id: &PaymentId) -> PaymentKey {
@@ -144,7 +148,7 @@ impl Audit<'_> {
                 || seen.kind != Kind::Payment
                 || reason_to_ignore(seen, &self.reconcile, None).is_some()
         };
-        let is_history = |seen| self.reconcile.took_over_at.is_some_and(|at| listed::is_history(payment, seen, at));
+        let is_history = |seen| self.took_over_at().is_some_and(|at| listed::is_history(payment, seen, at));
         said.iter().any(is_left_out) || (!said.is_empty() && said.iter().all(is_history))
     }
 

@@ -11,6 +11,7 @@ use super::{Pipeline, RESERVE};
 use crate::decide::listed;
 use crate::model::catch_up::CatchUp;
 use crate::model::digest::digest;
+use crate::model::notification::{Notification, State};
 use crate::model::payment::Payment;
 use crate::ports::{Signal, within};
 use crate::stored::{Pointer, Record, Row, keys};
@@ -43,7 +44,9 @@ struct Reading<'a> {
 impl Pipeline {
     /// `None`: the provider has no lists, or its settings do not have them read.
     pub async fn catch_up_state(&self, provider: &str) -> Result<Option<CatchUpState>, Error> {
-        let Some((_, took_over_at)) = self.reconcile(provider).await?.catching_up() else { return Ok(None) };
+        let Some((_, took_over_at)) = self.reconcile(provider).await?.catching_up(self.ports.host.now()) else {
+            return Ok(None);
+        };
         let cursor = self.cursor(provider, took_over_at).await?.record;
         let lag = cursor.lag(self.timing().await?.catch_up_every(), self.ports.host.now());
         Ok(Some(CatchUpState { through: cursor.through(), lag, problem: cursor.problem().map(str::to_owned) }))
@@ -52,7 +55,7 @@ impl Pipeline {
     /// Gives how much of `budget` it has spent.
     pub(super) async fn catch_up(&self, provider: &str, budget: usize, deadline: Timestamp) -> Result<usize, Error> {
         let reconcile = self.reconcile(provider).await?;
-        let Some((lister, took_over_at)) = reconcile.catching_up() else { return Ok(0) };
+        let Some((lister, took_over_at)) = reconcile.catching_up(self.ports.host.now()) else { return Ok(0) };
         let every = self.timing().await?.catch_up_every();
         let mut cursor = self.cursor(provider, took_over_at).await?;
         let budget = budget.min(cursor.record.calls_left(reconcile.lookups_per_minute, self.ports.host.now()) as usize);
@@ -130,11 +133,12 @@ impl Pipeline {
         if !listed::is_news(&payment, &row.entry, reading.took_over_at) {
             return Ok(None);
         }
-        // Its webhook may be waiting in the queue, or have been ignored for a reason.
-        if let ListEntry::Event(id, _) = &row.entry
-            && self.ports.store.get(&keys::notification(&key, &digest(&[id], 16))).await?.is_some()
-        {
-            return Ok(None);
+        // Its webhook may be waiting in the queue. One that was ignored may differ from the row, and hides nothing.
+        if let ListEntry::Event(id, _) = &row.entry {
+            let webhook = self.ports.load::<Notification>(&keys::notification(&key, &digest(&[id], 16))).await?;
+            if webhook.is_some_and(|row| !matches!(row.record.state, State::Ignored(_))) {
+                return Ok(None);
+            }
         }
         Ok(Some(payment))
     }

@@ -13,6 +13,7 @@ use crate::settings::{Also, Topic};
 use crate::stored::{Pointer, Record, Row, keys};
 use crate::{Error, Kind, Observation, PaymentId, PaymentKey, Reading, Reconcile, Reference, Timestamp};
 
+const IGNORE_EVENTS: &str = "ignore_events";
 const PAGE: usize = 25;
 /// How many of one payment's notifications a retry reads again.
 const REREAD_MAX: usize = 1000;
@@ -43,16 +44,21 @@ impl Task {
     /// `also` is `None` where it is not known.
     fn of(row: &Row<Notification>, reconcile: &Reconcile, also: Option<&Also>) -> Self {
         let filed_under = &row.record.filed_under;
+        if reconcile.ignores(&row.record.event) {
+            return Self::Ignore(IGNORE_EVENTS);
+        }
+        let claim = |id, seen: Box<Observation>| match reason_to_ignore(&seen, reconcile, also) {
+            Some(reason) => Self::Ignore(reason),
+            None => Self::TakeIn(Box::new(PendingNotification::claiming(row, id, *seen))),
+        };
         match reconcile.reader.read(row.record.stored()) {
             Reading::Ignored(reason) => Self::Ignore(reason),
             Reading::Indirect => Self::Follow,
             Reading::ParentReference(id, reference) => {
                 Self::NameParent(PaymentKey::new(&filed_under.provider, id), reference)
             }
-            Reading::Claim(id, seen) => match reason_to_ignore(&seen, reconcile, also) {
-                Some(reason) => Self::Ignore(reason),
-                None => Self::TakeIn(Box::new(PendingNotification::claiming(row, id, *seen))),
-            },
+            Reading::Claim(id, seen) => claim(id, seen),
+            Reading::NotFollowed(seen) => claim(filed_under.payment_id.clone(), seen),
             Reading::Unreadable(kind, why) => Self::TakeIn(Box::new(PendingNotification::unreadable(row, kind, why))),
         }
     }
@@ -70,6 +76,8 @@ pub(super) fn reason_to_ignore(seen: &Observation, reconcile: &Reconcile, also: 
     let is_unwanted_subscription = seen.kind == Kind::Subscription && leaves_out(Topic::Subscriptions);
     if seen.test_mode && reconcile.live {
         Some("test_mode")
+    } else if seen.not_followed.as_ref().is_some_and(|event| reconcile.ignores(event)) {
+        Some(IGNORE_EVENTS)
     } else if is_unwanted_subscription || (seen.is_only_a_warning() && leaves_out(Topic::Warnings)) {
         Some(NOT_ASKED_FOR)
     } else {
@@ -91,8 +99,9 @@ impl PendingNotification {
         Self { row: row.clone(), key, kind, read, is_indirect: false }
     }
 
+    /// Its hold then stands under the id that the receiver made up for it.
     pub(super) fn names_no_payment(&self) -> bool {
-        self.row.record.is_anonymous && self.read.says.is_err()
+        self.row.record.is_anonymous && self.key == self.row.record.filed_under
     }
 }
 
@@ -116,6 +125,7 @@ impl Pipeline {
                     Task::Ignore(reason) => return self.ignore(row, reason).await.map(|()| None),
                     Task::NameParent(parent, reference) => {
                         self.name_parent(&parent, &reference).await?;
+                        self.erase_if_asked(&mut row.record).await?;
                         State::Applied(self.expiry(&row.record).await?)
                     }
                 }
@@ -135,6 +145,7 @@ impl Pipeline {
         self.ports.monitor.record(Some(&row.record.filed_under), Signal::Ignored(reason));
         reason.clone_into(&mut row.record.ignored_for);
         row.record.state = State::Ignored(self.expiry(&row.record).await?);
+        self.erase_if_asked(&mut row.record).await?;
         self.ports.save(&mut row).await.map(drop)
     }
 
@@ -147,6 +158,9 @@ impl Pipeline {
     async fn file(&self, mut row: Row<Notification>, payment: &Payment) -> Result<(), Error> {
         let at = self.expiry(&row.record).await?;
         row.record.state = if payment.needs_evidence() { State::Kept(at) } else { State::Applied(at) };
+        if payment.labels.is_erased() && !payment.needs_rereading() {
+            row.record.erase();
+        }
         self.ports.save(&mut row).await.map(drop)
     }
 
@@ -226,17 +240,6 @@ impl Pipeline {
             Task::NameParent(named, reference) if named == *parent => Some(reference),
             _ => None,
         }))
-    }
-
-    pub(super) async fn has_pending(&self, key: &PaymentKey) -> Result<bool, Error> {
-        let mut after = None;
-        loop {
-            let is_found =
-                self.notifications(key, &mut after).await?.iter().any(|row| row.record.state == State::Pending);
-            if is_found || after.is_none() {
-                return Ok(is_found);
-            }
-        }
     }
 
     /// The page of a payment's notifications that follows `after`, which is `None` again once there are no more.

@@ -8,7 +8,7 @@ use super::deliver::Invocation;
 use super::inbox::{PendingNotification, reason_to_ignore};
 use crate::model::notification::{Notification, State};
 use crate::stored::{Pointer, Record, Row};
-use crate::{Error, Kind, LookupError};
+use crate::{Error, Kind, LookupError, Observation};
 
 /// A provider that does not show an object after this long is not merely lagging.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -28,7 +28,10 @@ impl Pipeline {
         };
         let claims = match self.ask_about(&row.record, &**lookup, &reconcile, hop, invocation).await {
             Ok(claims) => claims,
-            Err(LookupError::NoRight(_)) => return self.ignore(row.clone(), "no_right").await.map(|()| Vec::new()),
+            Err(LookupError::NotFollowed) => {
+                let seen = Observation { not_followed: Some(row.record.event.clone()), ..Observation::default() };
+                return Ok(vec![PendingNotification::claiming(row, row.record.filed_under.payment_id.clone(), seen)]);
+            }
             Err(error) => return self.try_again_or_hold(row, &error, hop).await,
         };
         let also = self.also().await;
@@ -50,6 +53,7 @@ impl Pipeline {
     /// Call it only after every payment that it concerns has been committed.
     pub(super) async fn file_indirect(&self, mut row: Row<Notification>) -> Result<(), Error> {
         row.record.state = State::Applied(self.expiry(&row.record).await?);
+        self.erase_if_asked(&mut row.record).await?;
         self.ports.save(&mut row).await.map(drop)
     }
 

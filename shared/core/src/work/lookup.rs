@@ -25,7 +25,7 @@ impl Pipeline {
         Ok(Some(answer.unwrap_or_else(no_answer).map(drop)))
     }
 
-    /// The rights that a provider's credentials lack and can do without, each with what is lost by that.
+    /// The rights that a provider's credentials need and lack.
     pub async fn missing_rights(&self, provider: &str) -> Result<Result<Vec<&'static str>, LookupError>, Error> {
         let reconcile = self.reconcile(provider).await?;
         let Some(lookup) = &reconcile.lookup else { return Ok(Ok(Vec::new())) };
@@ -52,7 +52,7 @@ impl Pipeline {
             waiter: &invocation.waiter,
         };
         let answer = self.ask_in_turn(lookup.follow(&*self.http, notification.stored(), now), &errand).await;
-        if let Some(Err(error)) = answer.as_ref().filter(|answer| !matches!(answer, Err(LookupError::NoRight(_)))) {
+        if let Some(Err(error)) = &answer {
             self.ports.monitor.record(Some(&notification.filed_under), Signal::LookupFailed(&error.to_string()));
         }
         answer.unwrap_or(Err(LookupError::RateLimited(None)))
@@ -65,7 +65,8 @@ impl Pipeline {
         reconcile: &Reconcile,
         turn: &Turn<'_>,
     ) -> Option<LookupOutcome> {
-        if payment.is_anonymous() || reconcile.trusts(payment.kind) {
+        let said: Vec<_> = turn.notifications.iter().filter_map(|pending| pending.read.says.as_ref().ok()).collect();
+        if payment.is_anonymous() || reconcile.trusts(payment.kind) || is_only_unfollowed(payment, &said) {
             return Some(LookupOutcome::Trusted);
         }
         let Some(lookup) = reconcile.lookup_for(payment.kind) else {
@@ -73,9 +74,8 @@ impl Pipeline {
         };
         let now = self.ports.host.now();
         let time_left = (turn.deadline - RESERVE).since(now);
-        let said: Vec<_> = turn.notifications.iter().filter_map(|pending| pending.read.says.as_ref().ok()).collect();
         let dispute_ids = payment.particulars.dispute_ids_with(&said);
-        let known = decide::known_with(payment, &said, &dispute_ids, reconcile.took_over_at);
+        let known = decide::known_with(payment, &said, &dispute_ids, reconcile.took_over.moment(now));
         let question = Question { id: &payment.key.payment_id, kind: payment.kind, now, known };
         let answer = match turn.caller {
             Caller::Sync => {
@@ -96,7 +96,6 @@ impl Pipeline {
         };
         Some(match answer {
             Ok(found) => LookupOutcome::Found(Box::new(found)),
-            Err(LookupError::NoRight(_)) => LookupOutcome::Trusted,
             Err(error) => {
                 self.ports.monitor.record(Some(&payment.key), Signal::LookupFailed(&error.to_string()));
                 LookupOutcome::Failed(error)
@@ -121,12 +120,20 @@ impl Pipeline {
                 self.experience.note_rate_limit(provider, self.ports.host.now());
                 self.note(provider, |health, now| health.note_rate_limit(error.asked_wait(), now)).await;
             }
-            Err(LookupError::Failed(..) | LookupError::Denied(_)) => self.note(provider, Health::note_failure).await,
+            Err(LookupError::Failed(..) | LookupError::Denied(_) | LookupError::NoRight(_)) => {
+                self.note(provider, Health::note_failure).await
+            }
             _ if is_paced => self.note(provider, Health::note_answer).await,
             _ => {}
         }
         Some(answer)
     }
+}
+
+/// An id from a product that is not followed may be found by the lookup all the same, and pass for an ordinary sale.
+fn is_only_unfollowed(payment: &Payment, said: &[&Observation]) -> bool {
+    let has_any = payment.lookup_wait.not_followed().is_some() || !said.is_empty();
+    has_any && payment.is_unheard_of() && said.iter().all(|seen| seen.not_followed.is_some())
 }
 
 /// One lookup that a consumer wants to make.

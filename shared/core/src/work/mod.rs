@@ -1,11 +1,13 @@
 //! The use cases. Each reads, calls `decide`, and writes on condition that nothing changed in between.
 
 mod advance;
+mod announce;
 mod audit;
 mod catch_up;
 mod consume;
 mod deliver;
 mod edit;
+mod erase;
 mod import;
 mod inbox;
 mod indirect;
@@ -20,15 +22,17 @@ mod relatives;
 mod scan;
 mod sweep;
 mod sync;
+mod watch;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use audit::Audit;
 pub use catch_up::CatchUpState;
+pub use erase::Erasure;
 pub use import::Imported;
 pub use query::{Cursor, Filter, Overview, Page};
-pub use receive::{Answer, BODY_BYTES_MAX, Receiver};
+pub use receive::{Answer, BODY_BYTES_MAX, PROBE_HEADER, Receiver};
 pub use scan::Scan;
 
 use crate::model::payment::Payment;

@@ -1,16 +1,16 @@
 //! Operators' actions. Each is one write to the payment, and the consumer does the rest.
 
 use super::Pipeline;
-use crate::decide::operator::{self, BUSY};
-use crate::model::notification::{Notification, State};
+use crate::decide::operator;
+use crate::model::notification::Notification;
 use crate::model::payment::{OutboxEntry, Payment};
 use crate::{Error, Operator, PaymentKey, PaymentView, Timestamp};
 
 type Action = fn(&mut Payment, &Operator, Timestamp) -> Result<(), Error>;
 
 impl Pipeline {
-    /// Sends a refused or failing effect again now, undoes dismissals, reads the evidence and whatever was ignored
-    /// under this id again, and decides again.
+    /// Sends a refused or failing effect again now, reads whatever was unreadable or ignored under this id again, and
+    /// decides again. It takes back no dismissal.
     pub async fn retry(&self, key: &PaymentKey, operator: &Operator) -> Result<PaymentView, Error> {
         let ignored = self.find_notifications(key, usize::MAX, Notification::is_ignored).await?;
         let view = match (self.act(key, operator, operator::retry).await, ignored.first()) {
@@ -35,6 +35,11 @@ impl Pipeline {
     /// Closes the hold, and tells the shop nothing of what it withheld.
     pub async fn dismiss(&self, key: &PaymentKey, operator: &Operator) -> Result<PaymentView, Error> {
         self.act(key, operator, operator::dismiss).await
+    }
+
+    /// Takes back the payment's dismissals. Their holds open again, and a refused effect is sent again.
+    pub async fn undismiss(&self, key: &PaymentKey, operator: &Operator) -> Result<PaymentView, Error> {
+        self.act(key, operator, operator::undismiss).await
     }
 
     /// A [`sync`](Self::sync) that the timeline records, with who asked for it and why.
@@ -79,51 +84,6 @@ impl Pipeline {
             view = view.or(Ok(self.view(&payment).await?));
         }
         view
-    }
-
-    /// Removes the raw bodies and the providers' details, and gives the number of bodies. Ids, references, amounts
-    /// and what has been told all stay, so nothing can take effect again.
-    pub async fn erase(&self, key: &PaymentKey, operator: &Operator) -> Result<usize, Error> {
-        let rows = self.rows(key).await?;
-        let now = self.ports.host.now();
-        if rows.iter().any(|row| operator::is_too_busy_to_erase(&row.record)) || self.has_pending(key).await? {
-            return Err(BUSY);
-        }
-        for row in &rows {
-            let payment = self.try_edit(key, row.record.kind, |it| operator::erase(it, operator, now)).await?;
-            for mut archived in self.archive(&payment).await? {
-                archived.record.entry.erase_details();
-                self.ports.save(&mut archived).await?.then_some(()).ok_or(Error::Contended)?;
-            }
-        }
-        match self.erase_bodies(key).await? {
-            None if rows.is_empty() => Err(Error::NotFound("payment")),
-            erased => Ok(erased.unwrap_or(0)),
-        }
-    }
-
-    /// Gives how many there were. `None`: no notification is filed under the id at all.
-    async fn erase_bodies(&self, key: &PaymentKey) -> Result<Option<usize>, Error> {
-        let mut erased = None;
-        let mut after = None;
-        loop {
-            for mut row in self.notifications(key, &mut after).await? {
-                let erased = erased.get_or_insert(0);
-                row.record.state = match row.record.state {
-                    State::Pending => return Err(BUSY),
-                    State::Kept(at) => State::Applied(at),
-                    finished => finished,
-                };
-                if !row.record.body.is_empty() {
-                    row.record.body.clear();
-                    self.ports.save(&mut row).await?.then_some(()).ok_or(Error::Contended)?;
-                    *erased += 1;
-                }
-            }
-            if after.is_none() {
-                return Ok(erased);
-            }
-        }
     }
 
     /// The effect with this id, or else the last.

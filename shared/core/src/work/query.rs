@@ -35,6 +35,8 @@ pub struct Filter {
     pub waiting: bool,
     /// Only those whose buyer was charged while the shop took nothing. See [`PaymentView::is_untaken`].
     pub untaken: bool,
+    /// Only those of which the shop has been told nothing because their account is watched.
+    pub watched: bool,
     /// Those that are ignored, in place of all others. An ignored notification is listed as its payment.
     pub ignored: bool,
     /// Only those ignored for this reason.
@@ -205,6 +207,7 @@ impl Pipeline {
         let of_payments = || Status::ALL.iter().copied().filter(|status| !status.is_of_a_subscription()).collect();
         let statuses = filter.status.map_or_else(of_payments, |status| vec![status]);
         let listed = providers.iter().flat_map(|it| statuses.iter().map(|status| lanes::listed(it, *status)));
+        let watched = providers.iter().map(|provider| lanes::watched(provider));
         let (index, groups) = if filter.wants_ignored() {
             let mut groups: Vec<_> = providers.iter().map(|provider| lanes::unknown(provider)).collect();
             if filter.ignored_for.as_deref() != Some(UNKNOWN_TYPE) {
@@ -217,8 +220,12 @@ impl Pipeline {
             (Index::Flagged, vec![WAITING.to_owned()])
         } else if filter.untaken {
             (Index::Flagged, vec![UNTAKEN.to_owned()])
+        } else if filter.watched {
+            (Index::Listed, watched.collect())
         } else {
-            (Index::Listed, listed.collect())
+            // As far as the shop has been told, a watched payment is pending.
+            let is_pending = statuses.contains(&Status::Pending);
+            (Index::Listed, listed.chain(watched.filter(|_| is_pending)).collect())
         };
         let mut from = Position::first(filter.since.unwrap_or(Timestamp::MIN));
         let mut to = Position::first(filter.until.unwrap_or(Timestamp::MAX));
@@ -286,6 +293,7 @@ impl Filter {
             && self.status.is_none_or(|status| status == payment.told.status())
             && self.matches_ignored(payment.ignored_for().filter(|_| !payment.is_held()))
             && (!self.held || payment.is_held())
+            && (!self.watched || payment.watch.is_some())
             && (!self.untaken || payment.has_untaken_money())
             && (!self.waiting || payment.waiting_since().is_some())
             && self.reason.is_none_or(|reason| payment.first_hold().is_some_and(|hold| hold.reason == reason))

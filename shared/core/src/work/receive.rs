@@ -14,6 +14,8 @@ use crate::{Authentic, Error, Incoming, NotVerified, PaymentId, PaymentKey, Time
 
 /// The largest body that a receiver takes: 256 KiB.
 pub const BODY_BYTES_MAX: usize = 256 * 1024;
+/// `paylatch doctor` sends it with its forgery, which must not ring the alarm for a wrong secret.
+pub const PROBE_HEADER: &str = "paylatch-probe";
 const PUTS_AT_ONCE: usize = 16;
 
 const UNAUTHORIZED: Answer = Answer { status: 401, body: "Unauthorized" };
@@ -89,7 +91,11 @@ impl Receiver {
             WebhookSettings::Verifier(verifier) => (verifier.acknowledgement(), verifier.retry_status()),
         };
         let send_again = Answer { status: retry_status, ..UNAVAILABLE };
-        match self.verify(&settings, request).await {
+        let verified = self.verify(&settings, request).await;
+        if verified.is_ok() && self.webhook.has_unsigned_calls() {
+            self.ports.monitor.record(None, Signal::Signed);
+        }
+        match verified {
             Ok(notifications) if self.store_all(&account, &notifications).await => {
                 Answer { status: 200, body: acknowledgement }
             }
@@ -101,6 +107,9 @@ impl Receiver {
             Err(NotVerified::Refused(Refusal::Unsigned)) => {
                 self.ports.monitor.record(None, Signal::Unsigned(self.webhook.name()));
                 UNAUTHORIZED
+            }
+            Err(NotVerified::Refused(_)) if request.headers.contains_key(PROBE_HEADER) => {
+                self.refuse("probe", UNAUTHORIZED)
             }
             Err(NotVerified::Refused(refusal)) => self.refuse(refusal.code(), UNAUTHORIZED),
         }

@@ -104,13 +104,16 @@ impl Pipeline {
         Ok(self.ports.store.query(&Range::new(Index::Flagged, WAITING, 1)).await?.first().map(|hit| hit.position.at()))
     }
 
-    /// New webhooks go first, then retries. Catching up and rechecks share what is left.
+    /// New webhooks go first, then retries, then what was watched until the takeover. Catching up and rechecks share what is left.
     async fn sweep_provider(&self, name: &str, sweep: Sweep) -> Result<usize, Error> {
         let reconcile = self.reconcile(name).await.inspect_err(|error| self.report(None, error));
         let budget = reconcile.as_ref().map_or(FALLBACK_BUDGET, |reconcile| reconcile.lookups_per_minute) as usize;
         let mut queued = 0;
         for lane in [Lane::New(name), Lane::Retry(name)] {
             queued += self.drain(lane, queued..budget, sweep).await?;
+        }
+        if reconcile.as_ref().is_ok_and(|it| !it.took_over.is_watched(self.ports.host.now())) {
+            queued += self.end_watching(name, budget - queued, sweep.deadline).await?;
         }
         let mut spent = queued;
         if reconcile.is_ok() {

@@ -44,6 +44,17 @@ impl Items {
         let item = Object::parse(notification.body)?;
         let code = item.word("eventCode");
         let is_successful = item.flag("success").ok_or_else(|| Flaw::missing("success"))?;
+        let test_mode = notification.context.get("live").is_some_and(|live| live == "false");
+        if VOCABULARY.event(&code) == Some(Handling::Held) {
+            let mut seen = Observation::default();
+            seen.test_mode = test_mode;
+            seen.reference = item.optional("merchantReference")?;
+            return Ok(if is_successful {
+                Reading::not_followed(&code, seen)
+            } else {
+                Reading::Ignored("unsuccessful")
+            });
+        }
         if VOCABULARY.event(&code) != Some(Handling::Followed) {
             return Ok(Reading::Ignored(VOCABULARY.reason_to_ignore(&code)));
         }
@@ -67,7 +78,7 @@ impl Items {
         }
         seen.account = item.text("merchantAccountCode");
         seen.reference = item.optional("merchantReference")?;
-        seen.test_mode = notification.context.get("live").is_some_and(|live| live == "false");
+        seen.test_mode = test_mode;
         seen.particulars.account = seen.account.clone();
         seen.particulars.occurred_at = item.time("eventDate");
         Ok(claim(item.optional("originalReference")?.map_or_else(|| item.required("pspReference"), Ok)?, seen))

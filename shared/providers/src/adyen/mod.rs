@@ -85,6 +85,7 @@ impl Provider for Adyen {
         };
         let mut reconcile = Reconcile::new(items.clone(), 1000);
         reconcile.report = Some(Box::new(items));
+        reconcile.marks_tests = true;
         reconcile.trust = Trust::All(true);
         Ok(keys.over(reconcile))
     }

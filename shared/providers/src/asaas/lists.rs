@@ -41,7 +41,8 @@ pub(super) struct Lists(pub(super) Endpoint);
 impl Lister for Lists {
     async fn list(&self, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError> {
         let place = Place::of(query.page, &LISTS);
-        let offset: usize = place.within.parse().unwrap_or(0);
+        let (offset, first_before) = place.within.split_once(' ').unwrap_or((place.within, ""));
+        let offset: usize = offset.parse().unwrap_or(0);
         let path = format!("{}&limit=100&offset={offset}", path(place.list(), query));
         let reply = match self.0.calls(http, query.now).get(&path, "").await {
             Err(LookupError::NotFound | LookupError::Denied(403)) if place.list() == STATEMENT => {
@@ -56,9 +57,13 @@ impl Lister for Lists {
         // Asaas can block a key that polls, so a list with no dates is read to its end only once a day.
         let is_cut_short = query.wanted == Wanted::Changes && ![CREATED, CREDITED, STATEMENT].contains(&place.list());
         let has_more = reply.flag("hasMore") == Some(true) && !objects.is_empty() && !is_cut_short;
+        let first = objects.first().map(|first| first.word("id")).unwrap_or_default();
+        if has_more && !first.is_empty() && first == first_before {
+            return Err(lists::repeated_page());
+        }
         let step = objects.len() - SHARED_ROWS.min(objects.len() / 2);
         let is_last_page = place.list() == STATEMENT && !has_more;
-        let next = place.next(has_more.then(|| (offset + step).to_string())).filter(|_| !is_last_page);
+        let next = place.next(has_more.then(|| format!("{} {first}", offset + step))).filter(|_| !is_last_page);
         Ok(ListPage::new(rows, next))
     }
 }

@@ -17,7 +17,7 @@ use crate::Profile;
 use crate::api::{Calls, Endpoint};
 use crate::json::{Flaw, Object, claim};
 use crate::keys::reconcile_keys;
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{Handling, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 
@@ -97,8 +97,17 @@ fn event(body: &[u8]) -> Result<Reading, Flaw> {
             let reference = checkout.optional("externalReference")?;
             Ok(reference.map_or(Reading::Ignored("no_change"), |reference| Reading::ParentReference(id, reference)))
         }
+        _ if is_unfollowed_money(&name, &event) => Ok(Reading::not_followed(&name, Observation::default())),
         _ => Ok(Reading::Ignored(VOCABULARY.reason_to_ignore(&name))),
     }
+}
+
+/// A buyer's claim of Pix fraud blocks the money, and no event of the charge says so. Asaas's documents give the
+/// block's object two names.
+fn is_unfollowed_money(name: &str, event: &Object<'_>) -> bool {
+    let is_fraud_claim = |field| event.object(field).word("type") == "PIX_INFRACTION";
+    let is_blocked = name == "BALANCE_VALUE_BLOCKED" && ["balance", "balanceData"].into_iter().any(is_fraud_claim);
+    is_blocked || VOCABULARY.event(name) == Some(Handling::Held)
 }
 
 fn payment_event(name: &str, event: &Object<'_>) -> Result<Reading, Flaw> {
@@ -170,9 +179,8 @@ async fn look_up_subscription(calls: Calls<'_>, id: &str) -> Result<Observation,
     let reply = Object::parse(&reply)?;
     let mut seen = objects::subscription(&reply)?;
     seen.payment_id = reply.text("id");
-    if seen.subscription_status == Some(Status::Active)
-        && let Some(charges) = calls.get_if_shown("/v3/payments?subscription={id}&limit=100", id).await?
-    {
+    if seen.subscription_status == Some(Status::Active) {
+        let charges = calls.get_related("its charges", "/v3/payments?subscription={id}&limit=100", id).await?;
         objects::judge_by_charges(&mut seen, &reply, &Object::parse(&charges)?.objects("data")?);
     }
     Ok(seen)

@@ -15,7 +15,7 @@ use paylatch_core::{LookupError, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::format::{Api, ApiAuth, Node, Scope, Template};
-use crate::api::{Endpoint, body_of, call, escaped, send, sensitive};
+use crate::api::{Endpoint, about, body_of, call, escaped, send, sensitive};
 use crate::json::Object;
 
 /// A token is given up this long before it expires.
@@ -117,13 +117,9 @@ impl Calls<'_> {
         }
     }
 
-    /// For something that a lookup can do without. `None`: the provider does not have it, or does not show it to this
-    /// key. Any other failure fails the lookup, since a later try may well get the answer.
-    pub(super) async fn get_if_shown(&self, path: &str) -> Result<Option<Node>, LookupError> {
-        match self.get(path).await {
-            Err(LookupError::NotFound | LookupError::Denied(_)) => Ok(None),
-            answer => answer.map(Some),
-        }
+    /// For a further object that could change the outcome. Its absence must not read as that of the payment.
+    pub(super) async fn get_related(&self, what: &'static str, path: &str) -> Result<Node, LookupError> {
+        self.get(path).await.map_err(|error| about(what, error))
     }
 
     /// A provider may repeat it in a page's next URL, which is stored.
@@ -162,13 +158,7 @@ impl Calls<'_> {
         form.extend(self.client.api.scope.iter().map(|scope| format!("&{}", parameter("scope", scope))));
         let mut request = oauth.endpoint.request(Method::POST, "", Bytes::from(form))?;
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
-        // It is not the provider's word on one object, so no caller may take it for "not shown to this key".
-        let reply = call(self.http, request, &[], self.now).await.map_err(|error| match error {
-            LookupError::Denied(status) if refused.is_some() => {
-                LookupError::Failed(format!("a new token was refused (HTTP {status})"), None)
-            }
-            other => other,
-        })?;
+        let reply = call(self.http, request, &[], self.now).await?;
         let reply = Object::parse(&reply)?;
         let token = sensitive(&format!("Bearer {}", reply.required::<String>("access_token")?));
         let token = token.ok_or_else(|| LookupError::Failed("the token cannot go in a header".to_owned(), None))?;

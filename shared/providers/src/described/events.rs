@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use paylatch_core::{
-    Amount, Currency, Dispute, DisputeStage, Kind, Notice, NoticeKind, Observation, Operation, Reader, Reading,
-    Refunded, Stage, Stored, Timestamp, UNKNOWN_TYPE,
+    Amount, Currency, Dispute, DisputeStage, Kind, Notice, NoticeKind, Observation, Operation, PaymentId, Reader,
+    Reading, Refunded, Stage, Stored, Timestamp, UNKNOWN_TYPE,
 };
 
-use super::format::{Description, EventRule, Says, Scope};
+use super::format::{Description, EventRule, Reason, Says, Scope};
 use super::request::{Fit, Request};
 use super::safety::Proof;
 use crate::json::{Flaw, claim};
@@ -43,14 +43,28 @@ impl Events {
             Fit::NoCase => return Err(Flaw::Unknown(format!("no rule's `when` fits this {event_type:.60?}"))),
             Fit::UnknownType => return Ok(Reading::Ignored(UNKNOWN_TYPE)),
         };
-        if let Some(reason) = rule.ignore {
-            return Ok(Reading::Ignored(reason.into()));
+        match rule.ignore {
+            Some(Reason::NotFollowed) => return Ok(Reading::not_followed(&event_type, self.unfollowed(rule, scope))),
+            Some(reason) => return Ok(Reading::Ignored(reason.into())),
+            None => {}
         }
         let payment_id = rule.payment_id(webhook);
-        if rule.find.is_some() && payment_id.text(scope).is_none() {
-            return Ok(Reading::Indirect);
+        match payment_id.all::<PaymentId>(scope)?.as_slice() {
+            [id] => Ok(claim(id.clone(), self.said(rule, scope)?)),
+            [] if rule.find.is_none() => Err(payment_id.missing()),
+            _ if self.basis == Basis::Lookup => Ok(Reading::Indirect),
+            _ => Err(Flaw::Unknown("it does not name one payment, and there is no lookup to ask".to_owned())),
         }
-        Ok(claim(payment_id.required(scope)?, self.said(rule, scope)?))
+    }
+
+    /// What the operator is shown. A field that cannot be read must not stop the hold.
+    fn unfollowed(&self, rule: &EventRule, scope: Scope<'_>) -> Observation {
+        let mut seen = Observation::default();
+        seen.test_mode = self.description.webhook.test_when.holds(scope);
+        seen.reference = rule.reference.optional(scope).unwrap_or_default();
+        seen.currency = rule.currency.optional(scope).unwrap_or_default();
+        seen.amount = self.amount(rule, scope, seen.currency.as_ref()).unwrap_or_default();
+        seen
     }
 
     pub(super) fn said(&self, rule: &EventRule, scope: Scope<'_>) -> Result<Observation, Flaw> {

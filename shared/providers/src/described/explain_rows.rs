@@ -73,7 +73,7 @@ impl Table<'_> {
         if !self.list.when.allows(payment) {
             return said("not read, since its `when` does not hold".to_owned());
         }
-        let Some(template) = &self.list.path else { return self.rows(&self.list.own_rows(payment), payment) };
+        let Some(template) = &self.list.path else { return self.rows(&self.list.rows.items(payment), payment) };
         let Some(path) = path(template, payment) else {
             let pointers: Vec<_> = template.pointers().map(ToString::to_string).collect();
             return said(format!("not called, since the payment has no value at {}", pointers.join(" or ")));

@@ -1,23 +1,27 @@
-//! A described provider's lists, which are read one after the other. A page's place is `<list's number> <place in it>`.
+//! A described provider's lists, which are read one after the other. A page's place is
+//! `<list's number>:<checksum of the page before> <place in it>`.
 
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::ops::Range;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use paylatch_core::ports::Http;
 use paylatch_core::{
-    ListEntry, ListPage, ListQuery, Listed, Lister, LookupError, Observation, PaymentId, Reading, Stage, Timestamp,
-    Wanted,
+    Amount, ListEntry, ListPage, ListQuery, Listed, Lister, LookupError, Observation, PaymentId, Reading, Stage,
+    Timestamp, Wanted,
 };
 
-use super::client::{Calls, path, with_query};
+use super::client::{Calls, parameter, path, with_query};
 use super::format::{Description, List, Node, RefundStatus, RowsAre, Scope, Variables};
 use super::lookup::Api;
 use super::receive::repeated_values;
+use super::request::Fit;
 use super::values::DAY;
 use super::{disputes, payment};
 use crate::json::Flaw;
-use crate::lists::whole;
+use crate::lists::{repeated_page, whole};
 
 /// The year 2000. Some providers refuse a period that begins earlier.
 const EARLIEST_MILLIS: u64 = 946_684_800_000;
@@ -35,11 +39,14 @@ pub(super) struct Lists {
 impl Lister for Lists {
     async fn list(&self, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError> {
         let lists = &self.api.events.description.lists;
-        let count = lists.len() * self.filters.len().max(1);
+        let calls = self.api.client.calls(http, query.now);
+        let filters = self.filters(calls).await?;
+        let count = lists.len() * filters.len().max(1);
         // A place from before the description was changed may name no list.
-        let place = query.page.and_then(|page| page.split_once(' '));
-        let place = place.and_then(|(number, within)| Some((number.parse().ok().filter(|it| *it < count)?, within)));
-        let (number, within): (usize, &str) = place.unwrap_or_default();
+        let (head, within) = query.page.and_then(|page| page.split_once(' ')).unwrap_or_default();
+        let (number, page_before) = head.split_once(':').unwrap_or((head, ""));
+        let (number, within) =
+            number.parse().ok().filter(|it| *it < count).map_or((0, ""), |number: usize| (number, within));
         let list = &lists[number % lists.len()];
         let next_list = (number + 1 < count).then(|| format!("{} ", number + 1));
 
@@ -49,21 +56,19 @@ impl Lister for Lists {
         let scope =
             Scope { variables: &variables, reference_key: &self.api.events.reference_key, ..Scope::of(&nothing) };
         let mut path = path(&list.path, scope).unwrap_or_default();
-        if let Some(filter) = self.filters.get(number / lists.len()) {
+        if let Some(filter) = filters.get(number / lists.len()) {
             path = with_query(&path, filter);
         }
-        let calls = self.api.client.calls(http, query.now);
-        let reply = match calls.get(&list.paging.path_at(&path, within)).await {
-            // An account may lack the product, or its key the right. The other lists are still worth reading.
-            Err(LookupError::NotFound | LookupError::Denied(403)) if list.of == RowsAre::Disputes => {
-                return Ok(ListPage::new(Vec::new(), next_list));
-            }
-            answer => answer?,
-        };
+        let reply = calls.get_related(list.of.name(), &list.paging.path_at(&path, within)).await?;
         let reply = scope.at(&reply);
         let rows = list.rows.rows(reply).or(list.omits_rows_when_empty.then(Vec::new));
         let rows = rows.ok_or_else(|| Flaw::missing(&list.rows.to_string()))?;
 
+        let checksum = checksum(&rows);
+        if !rows.is_empty() && checksum == page_before && !list.paging.may_repeat_at(within) {
+            let is_the_end = list.paging.may_be_the_last(&rows);
+            return if is_the_end { Ok(ListPage::new(Vec::new(), next_list)) } else { Err(repeated_page()) };
+        }
         let is_early = |row: &Node| self.time(list, reply.at(row)).is_some_and(|at| at < period.start);
         let has_passed_period = list.newest_first && rows.last().is_some_and(|last| is_early(last));
         let next = list.paging.place_after(within, reply, &rows, calls.key_parameter()).filter(|_| !has_passed_period);
@@ -72,9 +77,15 @@ impl Lister for Lists {
         let listed = stream::iter(rows.collect::<Vec<_>>()).buffered(FINDS_AT_ONCE).try_collect::<Vec<_>>().await?;
         Ok(ListPage::new(
             listed.into_iter().flatten().collect(),
-            next.map(|next| format!("{number} {next}")).or(next_list),
+            next.map(|next| format!("{number}:{checksum} {next}")).or(next_list),
         ))
     }
+}
+
+fn checksum(rows: &[&Node]) -> String {
+    let mut hasher = crc32fast::Hasher::new();
+    rows.hash(&mut hasher);
+    hasher.finalize().to_string()
 }
 
 fn period(list: &List, query: &ListQuery<'_>) -> Range<Timestamp> {
@@ -92,11 +103,24 @@ pub(super) fn variables(description: &Description, period: &Range<Timestamp>) ->
         ("since_unix", since.seconds().to_string()),
         ("until_unix", until.seconds().to_string()),
         ("since_date", description.date(since)),
-        ("until_date", description.date(until)),
+        // Some providers read a date as the start of that day.
+        ("until_date", description.date(until + DAY)),
     ])
 }
 
 impl Lists {
+    /// Those of the settings, or else one for each branch. They are sorted, since a place in the lists counts them.
+    async fn filters(&self, calls: Calls<'_>) -> Result<Vec<String>, LookupError> {
+        let branches = self.api.events.description.api.as_ref().and_then(|api| api.branches.as_ref());
+        let Some(branches) = branches.filter(|_| self.filters.is_empty()) else { return Ok(self.filters.clone()) };
+        let reply = match calls.get(branches.path.start()).await {
+            Err(LookupError::NotFound) => Node::Absent,
+            answer => answer?,
+        };
+        let ids: BTreeSet<String> = branches.ids.all(Scope::of(&reply))?.into_iter().collect();
+        Ok(ids.iter().map(|id| parameter(&branches.parameter, id)).collect())
+    }
+
     /// The latest that the row can be from.
     fn time(&self, list: &List, row: Scope<'_>) -> Option<Timestamp> {
         self.api.events.description.span(&list.time, row).map(|span| *span.end())
@@ -108,20 +132,37 @@ impl Lists {
         row: Scope<'_>,
         wanted: Wanted,
         calls: Calls<'_>,
-    ) -> Result<Option<Listed>, LookupError> {
+    ) -> Result<Vec<Listed>, LookupError> {
         if list.of == RowsAre::Events {
             return Ok(self.event(row));
         }
         let own_id = if list.of == RowsAre::Payments { &self.api.format.id } else { &list.payment_id };
-        let id = match (list.payment_id.or(own_id).optional(row).ok().flatten(), &list.find) {
-            (None, Some(find)) => match find.ask(calls, row).await {
+        let mut ids = list.payment_id.or(own_id).all(row).unwrap_or_default();
+        if let Some(find) = list.find.as_ref().filter(|_| ids.is_empty()) {
+            ids = match find.ask(calls, row).await {
                 // One row that leads nowhere must not stop the list for good.
-                Err(LookupError::NotFound | LookupError::Unreadable(_)) => None,
+                Err(LookupError::NotFound | LookupError::Unreadable(_)) => Vec::new(),
                 answer => answer?,
-            },
-            (id, _) => id,
-        };
-        Ok(id.and_then(|id| self.entry(list, id, row, wanted)))
+            };
+        }
+        let entries =
+            |id: PaymentId| self.entry(list, id.clone(), row, wanted).into_iter().chain(self.refunded(list, id, row));
+        Ok(ids.into_iter().flat_map(entries).collect())
+    }
+
+    /// Where no list has the refunds, a payment's own total is the only sign of one. It may count a refund that is
+    /// still under way, so it only asks for a lookup.
+    fn refunded(&self, list: &List, id: PaymentId, row: Scope<'_>) -> Option<Listed> {
+        let description = &self.api.events.description;
+        let has_own_list = description.lists.iter().any(|list| list.of == RowsAre::Refunds);
+        let format = description.refunds.as_ref().filter(|_| list.of == RowsAre::Payments && !has_own_list)?;
+        let total = format.total.optional::<Amount>(row).ok().flatten().filter(|total| !total.is_zero());
+        let is_refunded = total.is_some() || format.whole_when.holds(row) || format.unstated_when.holds(row);
+        let record = format!("refunded {total:?} {}", self.api.format.status.words(row));
+        let at = self
+            .time(list, row)
+            .max(description.time(&self.api.format.created_at, row).filter(|_| list.look_back_days > 0));
+        is_refunded.then(|| Listed::new(id, ListEntry::Movement(record, at)))
     }
 
     fn entry(&self, list: &List, id: PaymentId, row: Scope<'_>, wanted: Wanted) -> Option<Listed> {
@@ -172,15 +213,22 @@ impl Lists {
             .list
             .iter()
             .filter(|list| list.path.is_none() && list.when.allows(payment) && format.only.is_empty());
-        for dispute in own.flat_map(|list| list.own_rows(payment)) {
+        for dispute in own.flat_map(|list| list.rows.items(payment)) {
             disputes::take_in(&mut seen, description, format, payment.at(dispute))?;
         }
         Ok(seen)
     }
 
-    fn event(&self, row: Scope<'_>) -> Option<Listed> {
-        let Ok(Reading::Claim(id, seen)) = self.api.events.event(row) else { return None };
-        let record = repeated_values(&self.api.events.description.webhook.dedupe, row)?.join(" ");
-        Some(Listed::new(id, ListEntry::Event(record, seen)))
+    fn event(&self, row: Scope<'_>) -> Vec<Listed> {
+        let description = &self.api.events.description;
+        let Fit::Rule(_, rule) = description.fit(row) else { return Vec::new() };
+        let seen = match self.api.events.event(row) {
+            Ok(Reading::Claim(_, seen) | Reading::NotFollowed(seen)) => seen,
+            Ok(Reading::Ignored(_)) => return Vec::new(),
+            _ => Box::default(),
+        };
+        let record = description.event_id(&repeated_values(&description.webhook.dedupe, row).unwrap_or_default(), row);
+        let ids = rule.payment_id(&description.webhook).all(row).unwrap_or_default();
+        ids.into_iter().map(|id| Listed::new(id, ListEntry::Event(record.clone(), seen.clone()))).collect()
     }
 }

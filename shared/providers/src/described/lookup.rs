@@ -11,7 +11,7 @@ use paylatch_core::{
 use super::client::{Calls, Client, path};
 use super::disputes::Disputed;
 use super::events::Events;
-use super::format::{Find, PaymentFormat, Scope, Variables};
+use super::format::{Find, PaymentFormat, Says, Scope, Variables};
 use super::records::{self, Wanted};
 use super::request::{Fit, Request};
 use super::{disputes, payment, refunds, rights};
@@ -40,7 +40,8 @@ impl Lookup for Api {
 
         let mut seen = payment::read(description, &self.format, scope)?;
         // A reference that turned up now would have the shop fulfil an order that it may have dealt with long ago.
-        let has_reference = seen.reference.is_some() || question.known.has_reference;
+        let is_known = question.known.has_reference && !payment::has_outranking_order(&self.format, scope);
+        let has_reference = seen.reference.is_some() || is_known;
         if !has_reference && !question.known.is_told_as_paid && !seen.is_no_sale {
             seen.reference = self.reference_of_order(calls, scope).await?;
         }
@@ -64,9 +65,16 @@ impl Lookup for Api {
         let request = Request::stored(&self.events.description, notification);
         let scope = request.scope(&self.events.reference_key);
         let Fit::Rule(_, rule) = self.events.description.fit(scope) else { return Ok(Vec::new()) };
-        let Some(find) = &rule.find else { return Ok(Vec::new()) };
-        let Some(id) = find.ask(self.client.calls(http, now), scope).await? else { return Ok(Vec::new()) };
-        Ok(vec![(id, self.events.said(rule, scope)?)])
+        let mut ids = rule.payment_id(&self.events.description.webhook).all(scope)?;
+        if let Some(find) = rule.find.as_ref().filter(|_| ids.is_empty()) {
+            ids = find.ask(self.client.calls(http, now), scope).await?;
+        }
+        match ids.as_slice() {
+            [] if rule.says.is_some_and(Says::moves_money) => Err(LookupError::NotFollowed),
+            [id] => Ok(vec![(id.clone(), self.events.said(rule, scope)?)]),
+            // The event's own figures are of no one payment, so each is only looked up.
+            _ => Ok(ids.into_iter().map(|id| (id, Observation::default())).collect()),
+        }
     }
 
     async fn missing_rights(&self, http: &dyn Http, now: Timestamp) -> Result<Vec<&'static str>, LookupError> {
@@ -75,10 +83,10 @@ impl Lookup for Api {
 }
 
 impl Find {
-    /// `None`: the object that it finds belongs to no payment.
-    pub(super) async fn ask(&self, calls: Calls<'_>, scope: Scope<'_>) -> Result<Option<PaymentId>, LookupError> {
+    /// The payments that the object which it finds belongs to.
+    pub(super) async fn ask(&self, calls: Calls<'_>, scope: Scope<'_>) -> Result<Vec<PaymentId>, LookupError> {
         let path = path(&self.path, scope).ok_or_else(|| Flaw::Unknown("it has nothing to find it by".to_owned()))?;
-        Ok(self.payment_id.optional(scope.at(&calls.get(&path).await?))?)
+        Ok(self.payment_id.all(scope.at(&calls.get(&path).await?))?)
     }
 }
 
@@ -86,7 +94,7 @@ impl Api {
     async fn reference_of_order(&self, calls: Calls<'_>, payment: Scope<'_>) -> Result<Option<Reference>, LookupError> {
         let Some(order) = &self.format.order else { return Ok(None) };
         let Some(path) = path(&order.path, payment) else { return Ok(None) };
-        let Some(reply) = calls.get_if_shown(&path).await? else { return Ok(None) };
+        let reply = calls.get_related("its order", &path).await?;
         Ok(order.reference.optional(payment.at(&reply))?)
     }
 
@@ -100,6 +108,7 @@ impl Api {
         let description = &self.events.description;
         let Some(format) = &description.disputes else { return Ok(Disputed::default()) };
         let wanted = Wanted {
+            what: "its disputes",
             list: format.list.as_ref(),
             each: format.each.as_ref(),
             id: &format.id,

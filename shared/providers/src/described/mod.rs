@@ -134,6 +134,8 @@ impl Provider for Described {
         let quota = description.api.as_ref().and_then(|api| api.lookups_per_minute);
         let mut reconcile =
             keys.over(Reconcile::new(events.clone(), quota.map_or(DEFAULT_LOOKUPS_PER_MINUTE, Into::into)));
+        reconcile.marks_tests =
+            !description.webhook.test_when.is_empty() || description.payment.iter().any(|it| !it.test_when.is_empty());
         reconcile.trust = Trust::All(events.basis == Basis::WebhookAlone);
 
         let Some((api, format)) = description.api.as_ref().zip(description.payment.clone()) else {
@@ -146,7 +148,7 @@ impl Provider for Described {
         let api = lookup::Api { client: Arc::new(client), events, format };
         if !description.lists.is_empty() {
             let filters = list_filters(&keys, section)?;
-            let took_over_at = keys.took_over_at.unwrap_or(Timestamp::MIN);
+            let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);
             reconcile.lister = Some(Box::new(lists::Lists { api: api.clone(), filters, took_over_at }));
         }
         reconcile.lookup = Some(Box::new(api));

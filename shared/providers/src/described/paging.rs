@@ -20,7 +20,8 @@ impl Paging {
         rows: &[&Node],
         key_parameter: Option<&str>,
     ) -> Option<String> {
-        if !self.more_when.allows(reply) || self.size.is_some_and(|size| rows.len() < size) {
+        // A short page need not be the last, since a provider may give fewer rows than it is asked for.
+        if !self.more_when.allows(reply) {
             return None;
         }
         let next = match self.by {
@@ -35,11 +36,20 @@ impl Paging {
         (next != place).then_some(next)
     }
 
+    /// Some providers give their last page again when they are asked for the one after it.
+    pub(super) fn may_be_the_last(&self, rows: &[&Node]) -> bool {
+        self.size.is_some_and(|size| rows.len() < size)
+    }
+
+    /// Where the description does not say how pages are counted, page 1 may be the first or the second. So it is read.
+    pub(super) fn may_repeat_at(&self, place: &str) -> bool {
+        self.by == PagingBy::Page && self.first.is_none() && place == "1"
+    }
+
     fn page_after(&self, place: &str, reply: Scope<'_>) -> Option<usize> {
-        let first = self.first.unwrap_or(1);
-        let next = place.parse().unwrap_or(first).checked_add(1)?;
+        let next = place.parse().unwrap_or(self.first.unwrap_or(0)).checked_add(1)?;
         let pages = self.pages.text(reply).and_then(|pages| pages.parse::<usize>().ok());
-        pages.is_none_or(|pages| next < first.saturating_add(pages)).then_some(next)
+        pages.is_none_or(|pages| next < self.first.unwrap_or(1).saturating_add(pages) && pages > 1).then_some(next)
     }
 }
 

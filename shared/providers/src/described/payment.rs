@@ -2,6 +2,7 @@
 
 use paylatch_core::{Currency, Observation, Stage};
 
+use super::client::path;
 use super::format::{Description, PaymentFormat, Scope};
 use crate::json::Flaw;
 
@@ -16,7 +17,7 @@ pub(super) fn read(description: &Description, format: &PaymentFormat, payment: S
     seen.stage = Some(format.status.of("status", payment)?);
     let currency: Currency = format.currency.required(payment)?;
     seen.amount = Some(description.amount(&format.amount, payment, &currency)?.ok_or_else(|| format.amount.missing())?);
-    seen.reference = format.reference.optional(payment)?;
+    seen.reference = format.reference.optional(payment)?.filter(|_| !has_outranking_order(format, payment));
     seen.account = format.account.owned(payment);
     seen.created_at = description.time(&format.created_at, payment);
     seen.particulars.customer = format.customer.owned(payment);
@@ -28,6 +29,10 @@ pub(super) fn read(description: &Description, format: &PaymentFormat, payment: S
     Ok(seen)
 }
 
+pub(super) fn has_outranking_order(format: &PaymentFormat, payment: Scope<'_>) -> bool {
+    format.order.as_ref().is_some_and(|order| order.outranks_payment && path(&order.path, payment).is_some())
+}
+
 fn describe_money(
     seen: &mut Observation,
     description: &Description,
@@ -36,8 +41,16 @@ fn describe_money(
     currency: &Currency,
 ) -> Result<(), Flaw> {
     let asked = seen.amount.unwrap_or_default();
-    // Providers leave it at zero for a payment that needed no capture.
-    let came = description.amount(&format.captured, payment, currency)?.filter(|it| !it.is_zero()).unwrap_or(asked);
+    // A provider that leaves it at zero where no capture was needed has the amount as its next place.
+    let mut stated = Vec::new();
+    for place in format.captured.iter() {
+        stated.extend(description.amount(&place.clone().into(), payment, currency)?);
+    }
+    let came = stated.iter().copied().find(|it| !it.is_zero()).or(stated.first().copied()).unwrap_or(asked);
+    if came.is_zero() && !asked.is_zero() {
+        seen.stage = Some(Stage::Authorized);
+        return Ok(());
+    }
     // Where `amount` is what was requested, a payment that nobody requested can have zero there.
     let asked = if asked.is_zero() { came } else { asked };
     seen.amount = Some(asked);

@@ -16,6 +16,7 @@ use super::authenticate::Method;
 use super::certificates::Certificates;
 use super::format::{Auth, Dedupe, Description, Scheme, Scope, SecretEncoding};
 use super::request::{Fit, Request};
+use super::safety::Proof;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -96,12 +97,27 @@ impl Gate {
         for (name, value) in request.context(&self.description) {
             authentic = authentic.with(&name, value);
         }
-        let authentic = authentic.about(payment_id.text(scope).unwrap_or_default());
+        // An event about several payments is filed under none.
+        let ids: Vec<String> = payment_id.all(scope).unwrap_or_default();
+        let authentic = if let [id] = ids.as_slice() { authentic.about(id) } else { authentic };
         match repeated_values(dedupe, scope) {
             _ if **dedupe == [Dedupe::Body] => authentic,
-            Some(values) => authentic.deduped_on(&values),
+            // These name the payment, or are all that is signed, so its next event may well have the same.
+            Some(values)
+                if self.description.proof() == Proof::Fields || ids.iter().any(|id| values.contains(&id.as_str())) =>
+            {
+                authentic
+            }
+            Some(values) => authentic.deduped_on(&[&self.description.event_id(&values, scope)]),
             None => authentic.never_deduped(),
         }
+    }
+}
+
+impl Description {
+    /// Events of two types are never repeats of each other.
+    pub(super) fn event_id(&self, values: &[&str], scope: Scope<'_>) -> String {
+        format!("{:?} {values:?}", self.webhook.event.text(scope).unwrap_or_default())
     }
 }
 

@@ -7,12 +7,15 @@ use paylatch_core::LookupError;
 
 use super::client::{Calls, path};
 use super::format::{Condition, Each, Field, Listing, Node, Scope};
+use crate::lists::repeated_page;
 
 const PAGES_MAX: usize = 10;
 const CALLS_BY_ID_MAX: usize = 100;
 
 /// Where the records are, and which of them are this payment's.
 pub(super) struct Wanted<'a> {
+    /// For a failure's message.
+    pub(super) what: &'static str,
     pub(super) list: Option<&'a Listing>,
     pub(super) each: Option<&'a Each>,
     pub(super) id: &'a Field,
@@ -34,37 +37,31 @@ pub(super) async fn gather(calls: Calls<'_>, wanted: &Wanted<'_>, payment: Scope
     let is_ours = |row: Scope<'_>| wanted.only.allows(row);
     let is_listed_as_ours = |row: Scope<'_>| wanted.each.is_some() || is_ours(row);
     let mut records = match wanted.list {
-        Some(list) if list.when.allows(payment) => listed(calls, list, payment, is_listed_as_ours).await?,
+        Some(list) if list.when.allows(payment) => listed(calls, wanted.what, list, payment, is_listed_as_ours).await?,
         _ => Records { rows: Vec::new(), is_whole: true },
     };
     let Some(each) = wanted.each else { return Ok(records) };
     let listed_ids = records.rows.iter().filter_map(|row| wanted.id.text(payment.at(row)));
-    let own_ids = each.ids.iter().filter_map(|ids| ids.rows(payment)).flatten().filter_map(Node::text);
+    let own_ids = each.ids.iter().flat_map(|ids| ids.items(payment)).filter_map(Node::text);
     let ids: BTreeSet<_> = listed_ids.chain(own_ids).chain(wanted.known_ids.iter().map(String::as_str)).collect();
     if ids.len() > CALLS_BY_ID_MAX {
         return Err(LookupError::Unreadable(format!("the payment has over {CALLS_BY_ID_MAX} refunds or disputes")));
     }
-    let found = try_join_all(ids.iter().map(|id| by_id(calls, each, id, payment))).await?;
+    let found = try_join_all(ids.iter().map(|id| by_id(calls, wanted.what, each, id, payment))).await?;
     records.is_whole &= found.iter().all(Option::is_some);
     records.rows = found.into_iter().flatten().filter(|row| is_ours(payment.at(row))).collect();
     Ok(records)
 }
 
-impl Listing {
-    /// Those in the payment itself. Where it can have only one dispute, that is an object and no list.
-    pub(super) fn own_rows<'a>(&self, payment: Scope<'a>) -> Vec<&'a Node> {
-        self.rows.rows(payment).unwrap_or_else(|| self.rows.nodes(payment))
-    }
-}
-
 async fn listed(
     calls: Calls<'_>,
+    what: &'static str,
     list: &Listing,
     payment: Scope<'_>,
     is_ours: impl Fn(Scope<'_>) -> bool,
 ) -> Result<Records, LookupError> {
     let Some(template) = &list.path else {
-        let ours = list.own_rows(payment).into_iter().filter(|row| is_ours(payment.at(row)));
+        let ours = list.rows.items(payment).into_iter().filter(|row| is_ours(payment.at(row)));
         return Ok(Records { rows: ours.cloned().collect(), is_whole: true });
     };
     let Some(path) = path(template, payment) else { return Ok(Records::default()) };
@@ -73,15 +70,18 @@ async fn listed(
     let mut place = String::new();
     for _ in 0..PAGES_MAX {
         let page_path = list.paging.as_ref().map_or_else(|| path.clone(), |paging| paging.path_at(&path, &place));
-        let Some(reply) = calls.get_if_shown(&page_path).await? else { return Ok(Records::default()) };
+        let reply = calls.get_related(what, &page_path).await?;
         let reply = Scope { reply: &reply, ..payment.at(&reply) };
         let Some(rows) = list.rows.rows(reply) else { return Ok(Records { rows: ours, is_whole: !place.is_empty() }) };
         // A row that is added while the pages are read pushes one that has been read onto the next page.
         let new: Vec<Node> = rows.iter().copied().filter(|row| !read.contains(*row)).cloned().collect();
-        let is_the_same_page = new.is_empty() && !rows.is_empty();
+        let is_the_same_page =
+            new.is_empty() && !rows.is_empty() && !list.paging.iter().any(|it| it.may_repeat_at(&place));
         ours.extend(new.iter().filter(|row| is_ours(reply.at(row))).cloned());
         read.extend(new);
-        match list.paging.as_ref().and_then(|paging| paging.place_after(&place, reply, &rows, calls.key_parameter())) {
+        let Some(paging) = &list.paging else { return Ok(Records { rows: ours, is_whole: true }) };
+        match paging.place_after(&place, reply, &rows, calls.key_parameter()) {
+            _ if is_the_same_page && !paging.may_be_the_last(&rows) => return Err(repeated_page()),
             Some(next) if !is_the_same_page => place = next,
             _ => return Ok(Records { rows: ours, is_whole: true }),
         }
@@ -89,10 +89,16 @@ async fn listed(
     Err(LookupError::Unreadable(format!("the payment's refunds or disputes fill over {PAGES_MAX} pages")))
 }
 
-async fn by_id(calls: Calls<'_>, each: &Each, id: &str, payment: Scope<'_>) -> Result<Option<Node>, LookupError> {
+async fn by_id(
+    calls: Calls<'_>,
+    what: &'static str,
+    each: &Each,
+    id: &str,
+    payment: Scope<'_>,
+) -> Result<Option<Node>, LookupError> {
     let mut variables = payment.variables.clone();
     variables.insert("each", id.to_owned());
     let Some(path) = path(&each.path, Scope { variables: &variables, ..payment }) else { return Ok(None) };
-    let reply = calls.get_if_shown(&path).await?;
-    Ok(reply.map(|reply| payment.at(&reply).inside(each.root.as_ref()).here.clone()))
+    let reply = calls.get_related(what, &path).await?;
+    Ok(Some(payment.at(&reply).inside(each.root.as_ref()).here.clone()))
 }

@@ -29,9 +29,10 @@ impl Inquiry<'_> {
     pub(super) async fn describe(&self, seen: &mut Observation, calls: Calls<'_>) -> Result<(), LookupError> {
         let format = self.format;
         let paid = seen.captured.or(seen.amount).unwrap_or_default();
-        let stated = self.description.amount(&format.total, self.payment, self.currency)?.unwrap_or_default();
-        let total = (!format.total.is_empty()).then_some(stated);
-        let records = self.records(calls, total).await?;
+        let stated = self.description.amount(&format.total, self.payment, self.currency)?;
+        let records = self.records(calls, stated).await?;
+        // Providers leave the total out until there is a refund.
+        let total = (!format.total.is_empty()).then_some(stated.unwrap_or_default());
         let sums = if records.is_whole { self.sum(seen, &records.rows)? } else { Sums::default() };
         let mut refunded = match records.rows.as_slice() {
             [] => total.or(records.is_whole.then_some(Amount::ZERO)),
@@ -89,7 +90,7 @@ impl Inquiry<'_> {
         if (takes_a_call && has_none) || (list.is_none() && each.is_none()) {
             return Ok(Records::default());
         }
-        let wanted = Wanted { list: list.as_ref(), each: each.as_ref(), id, only, known_ids: &[] };
+        let wanted = Wanted { what: "its refunds", list: list.as_ref(), each: each.as_ref(), id, only, known_ids: &[] };
         records::gather(calls, &wanted, self.payment).await
     }
 

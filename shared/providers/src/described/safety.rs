@@ -1,5 +1,7 @@
 //! What a description must not do, however well it is formed. Each rule is a way to lose money or leak a secret.
 
+use std::collections::BTreeMap;
+
 use paylatch_core::settings::secure_url;
 
 use super::format::{
@@ -47,6 +49,17 @@ impl Auth {
     }
 }
 
+impl EventRule {
+    /// Whether it takes every event of one of the later rule's types that the later rule would fit.
+    fn shadows(&self, later: &Self) -> bool {
+        let has_type = later.types.iter().any(|later| self.types.iter().any(|own| own.covers(later)));
+        let is_implied = |table: &BTreeMap<_, _>| {
+            self.when.iter().any(|own| own.iter().all(|(pointer, tests)| table.get(pointer) == Some(tests)))
+        };
+        has_type && (self.when.is_empty() || (!later.when.is_empty() && later.when.iter().all(is_implied)))
+    }
+}
+
 impl Description {
     /// That of its weakest way to authenticate, since a forger would choose that one.
     pub(super) fn proof(&self) -> Proof {
@@ -84,6 +97,11 @@ impl Description {
         need(!self.events.is_empty(), "events", "must have a rule")?;
         for (place, rule) in self.events.iter().enumerate() {
             within(format!("events[{place}]"), self.check_rule(rule))?;
+            if let Some(earlier) = self.events[..place].iter().position(|earlier| earlier.shadows(rule)) {
+                let problem =
+                    format!("has a type that never reaches it, since events[{earlier}] fits first: move it up");
+                return need(false, &format!("events[{place}].types"), &problem);
+            }
         }
         Ok(())
     }
@@ -97,11 +115,7 @@ impl Description {
         };
         let are_pointers = dedupe.iter().all(|part| matches!(part, Dedupe::On(_)));
         need(are_pointers || dedupe.len() == 1, "dedupe", r#"must be "body", "never", or pointers alone"#)?;
-        need(
-            dedupe.iter().all(is_safe),
-            "dedupe",
-            r#"names something that is not signed: use signed fields, or "never""#,
-        )
+        need(dedupe.iter().all(is_safe), "dedupe", r#"names something that is not signed: use "never""#)
     }
 
     /// What a rule reads outside the body is stored with the notification.
@@ -124,6 +138,7 @@ impl Description {
         let has_payment_id = !rule.payment_id(&self.webhook).is_empty() || rule.find.is_some();
         need(has_payment_id, "payment_id", "is missing, here and in [webhook]")?;
         need(rule.amount.is_empty() || !rule.currency.is_empty(), "currency", "is missing, and the amount needs it")?;
+        check_single("amount", &rule.amount)?;
         let is_true = |pointer| self.vouches_for(pointer, Proof::Sender);
         need(rule.reference.pointers().all(is_true), "reference", "is not signed, so read it in [payment] instead")?;
         rule.find.iter().try_for_each(|find| check_path("find.path", &find.path, &[]))
@@ -140,6 +155,7 @@ impl Description {
         if let Some(url) = api.token_url.as_ref().filter(|url| !url.starts_with('/')) {
             secure_url(url).map_err(|problem| ("api.token_url".to_owned(), problem.to_owned()))?;
         }
+        api.branches.iter().try_for_each(|branches| check_path("api.branches.path", &branches.path, &[]))?;
         check_condition("api.not_found_when", &api.not_found_when, &[])?;
         check_condition("api.fails_when", &api.fails_when, &[])?;
 
@@ -150,6 +166,9 @@ impl Description {
             let is_in_the_reply = field.pointers().all(|pointer| pointer.source == Source::Here);
             need(is_in_the_reply, &format!("payment.{name}"), "must be in the reply, like /data/id")?;
         }
+        check_single("payment.id", &payment.id)?;
+        check_single("payment.amount", &payment.amount)?;
+        check_single("payment.captured", &payment.captured)?;
         check_path("payment.path", &payment.path, &["id"])?;
         need(payment.path.has("id"), "payment.path", "must have {id}, where the payment's id goes")?;
         check_present("payment", [("id", &payment.id), ("amount", &payment.amount), ("currency", &payment.currency)])?;
@@ -190,6 +209,7 @@ impl Description {
         let has_rows = refunds.list.is_some() || refunds.each.is_some();
         let has_a_figure = has_rows || !refunds.total.is_empty() || !refunds.whole_when.is_empty();
         need(has_a_figure || !refunds.unstated_when.is_empty(), "refunds", "needs total, list or each")?;
+        check_single("refunds.total", &refunds.total)?;
         check_condition("refunds.whole_when", &refunds.whole_when, &[])?;
         check_condition("refunds.unstated_when", &refunds.unstated_when, &[])?;
         if has_rows {
@@ -284,6 +304,8 @@ fn check_records(list: Option<&Listing>, each: Option<&Each>, only: &Condition) 
     check_condition("only", only, &["id"])?;
     if let Some(list) = list {
         check_condition("list.when", &list.when, &[])?;
+        let problem = "is missing: a provider may pass over a filter in the query, and then list other payments' rows";
+        need(list.path.as_ref().is_none_or(Template::has_place_before_query) || !only.is_empty(), "only", problem)?;
         list.path.iter().try_for_each(|path| check_path("list.path", path, &["id"]))?;
         list.paging.iter().try_for_each(|paging| within("list.paging", check_paging(paging)))?;
     }
@@ -319,6 +341,10 @@ fn check_variables(key: &str, template: &Template, known: &[&str]) -> Checked {
     let names: String = known.iter().map(|name| format!("{{{name}}} or ")).collect();
     let problem = format!("has an unknown name in braces. Here they can hold {names}a pointer like {{/id}}");
     need(template.variables().all(|name| known.contains(&name)), key, &problem)
+}
+
+fn check_single(key: &str, field: &Field) -> Checked {
+    need(!field.pointers().any(Pointer::has_wildcard), key, "is one value, so its pointer cannot have a *")
 }
 
 fn check_present<const N: usize>(table: &str, fields: [(&str, &Field); N]) -> Checked {

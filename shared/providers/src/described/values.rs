@@ -19,6 +19,12 @@ impl Field {
         self.text(scope).map(|text| text.parse().map_err(|problem| self.flaw(problem))).transpose()
     }
 
+    /// Every value at the first place that has any. Only a pointer with `*` gives more than one.
+    pub(super) fn all<T: FromStr<Err: Display>>(&self, scope: Scope<'_>) -> Result<Vec<T>, Flaw> {
+        let texts = self.iter().map(|place| place.texts(scope)).find(|texts| !texts.is_empty()).unwrap_or_default();
+        texts.into_iter().map(|text| text.parse().map_err(|problem| self.flaw(problem))).collect()
+    }
+
     pub(super) fn required<T: FromStr<Err: Display>>(&self, scope: Scope<'_>) -> Result<T, Flaw> {
         self.optional(scope)?.ok_or_else(|| self.missing())
     }

@@ -1,7 +1,7 @@
 //! Mercado Pago's search of payments. An order's money shows there too, as its payment.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,7 +9,8 @@ use paylatch_core::ports::Http;
 use paylatch_core::{Known, ListPage, ListQuery, Listed, Lister, LookupError, Stage, Timestamp, Wanted};
 
 use super::objects;
-use crate::api::{Calls, Endpoint};
+use super::seller::{Seller, is_of_the_marketplace};
+use crate::api::Endpoint;
 use crate::json::{Flaw, Object};
 use crate::lists::{self, Place};
 
@@ -21,12 +22,11 @@ const REACH: Duration = Duration::from_secs(360 * 86_400);
 const TIME_TO_PAY_MAX: Duration = Duration::from_secs(35 * 86_400);
 const MILLISECOND: Duration = Duration::from_millis(1);
 /// Transfers into the account show as payments too. These are sales even with no reference.
-const SALES: [&str; 5] = ["", "regular_payment", "recurring_payment", "pos_payment", "payment_addition"];
+const SALES: [&str; 4] = ["", "regular_payment", "recurring_payment", "payment_addition"];
 
 pub(super) struct Search {
-    base: Endpoint,
-    /// The seller's id, from the settings or else from Mercado Pago. `None`: neither says.
-    seller: OnceLock<Option<String>>,
+    pub(super) base: Endpoint,
+    pub(super) seller: Arc<Seller>,
 }
 
 /// Where a search goes on. An offset into the whole of it would skip a row whenever an earlier one was updated, and is
@@ -126,33 +126,19 @@ impl Lister for Search {
         let times = payments.iter().map(|payment| payment.time(field).ok_or_else(|| Flaw::missing(field)));
         let next = start.next(&times.collect::<Result<Vec<_>, _>>()?, reply.object("paging").required("total")?);
 
-        let seller = if payments.is_empty() { None } else { self.seller(calls).await? };
+        let seller = self.seller.id(calls).await?;
         let sales = payments.iter().filter(|payment| is_a_sale(payment, seller));
         let wanted = sales.filter(|payment| field == UPDATED || has_money_moved(payment, &query.period));
         Ok(ListPage::new(wanted.filter_map(row).collect(), place.next(next.map(Start::text))))
     }
 }
 
-impl Search {
-    pub(super) fn new(base: Endpoint, account: Option<String>) -> Self {
-        Self { base, seller: account.map_or_else(OnceLock::new, |account| Some(account).into()) }
-    }
-
-    async fn seller(&self, calls: Calls<'_>) -> Result<Option<&str>, LookupError> {
-        if self.seller.get().is_none() {
-            let user = calls.get_if_shown("/users/me", "").await?.unwrap_or_default();
-            self.seller.get_or_init(|| Object::or_empty(&user).text("id"));
-        }
-        Ok(self.seller.get().and_then(Option::as_deref))
-    }
-}
-
-/// The search also gives what the account itself has bought, with another collector or with none.
-fn is_a_sale(payment: &Object<'_>, seller: Option<&str>) -> bool {
-    let is_collected = payment.text("collector_id").is_some_and(|id| seller.is_none_or(|seller| seller == id));
+/// The search also gives what the account itself has bought, and what it takes at a counter or at Mercado Libre.
+fn is_a_sale(payment: &Object<'_>, seller: &str) -> bool {
     let sort = payment.word("operation_type");
-    let has_reference = payment.raw("external_reference").is_some();
-    is_collected && sort != "card_validation" && (has_reference || SALES.contains(&sort.as_str()))
+    let is_online = SALES.contains(&sort.as_str()) && payment.object("point_of_interaction").word("type") != "INSTORE";
+    let is_the_shops = (is_online || payment.raw("external_reference").is_some()) && !is_of_the_marketplace(payment);
+    payment.word("collector_id") == seller && sort != "card_validation" && is_the_shops
 }
 
 fn has_money_moved(payment: &Object<'_>, period: &Range<Timestamp>) -> bool {

@@ -1,12 +1,15 @@
 //! Mercado Pago's lookups, and the way from its other objects to their payments.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use paylatch_core::ports::Http;
 use paylatch_core::{
-    Dispute, DisputeStage, Kind, Known, Lookup, LookupError, Observation, PaymentId, Question, Stage, Status, Stored,
-    Timestamp, Twin,
+    Dispute, DisputeStage, Field, Kind, Known, Lookup, LookupError, Observation, PaymentId, Question, Stage, Status,
+    Stored, Timestamp, Twin,
 };
 
+use super::seller::{Seller, owner_of_token};
 use super::{NAMED_PAYMENT, Topic, is_an_order, objects};
 use crate::api::{Calls, Endpoint};
 use crate::json::Object;
@@ -18,24 +21,40 @@ const BILL: &str = "/authorized_payments/{id}";
 
 type Claims = Vec<(PaymentId, Observation)>;
 
-pub(super) struct Api(pub(super) Endpoint);
+pub(super) struct Api {
+    pub(super) base: Endpoint,
+    pub(super) seller: Arc<Seller>,
+}
 
 #[async_trait]
 impl Lookup for Api {
     async fn look_up(&self, http: &dyn Http, question: Question<'_>) -> Result<Observation, LookupError> {
-        let calls = self.0.calls(http, question.now);
+        let calls = self.base.calls(http, question.now);
         let id = question.id.as_str();
-        if question.kind == Kind::Subscription {
-            subscription(calls, id, question.known).await
+        let seller = self.seller.id(calls).await?;
+        let mut seen = if question.kind == Kind::Subscription {
+            subscription(calls, id, question.known).await?
         } else if is_an_order(id) {
-            order(calls, id).await
+            order(calls, id).await?
         } else {
-            payment(calls, id, question.known).await
-        }
+            let mut seen = payment(calls, id, question.known).await?;
+            // What the account has bought comes with no `collector_id`.
+            seen.must_agree.push(Field::Account);
+            seen
+        };
+        seen.own_account = Some(seller.to_owned());
+        Ok(seen)
+    }
+
+    /// A payment that does not exist may be "not found" to any token at all.
+    async fn missing_rights(&self, http: &dyn Http, now: Timestamp) -> Result<Vec<&'static str>, LookupError> {
+        let calls = self.base.calls(http, now);
+        let is_anothers = owner_of_token(calls).await? != self.seller.id(calls).await?;
+        Ok(is_anothers.then_some("the payments of `account`, since it is another account's").into_iter().collect())
     }
 
     async fn follow(&self, http: &dyn Http, notification: Stored<'_>, now: Timestamp) -> Result<Claims, LookupError> {
-        let calls = self.0.calls(http, now);
+        let calls = self.base.calls(http, now);
         let id = String::from_utf8_lossy(notification.body);
         match Topic::named(notification.event, &id) {
             Some(Topic::MerchantOrder) => merchant_order(calls, &id).await,
@@ -87,9 +106,8 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
     // Nothing on a payment says that it is one of two cards. Only its merchant order has the whole price.
     let whole = reply.object("order");
     let is_about_to_be_told = seen.stage == Some(Stage::Paid) && !known.is_told_as_paid && !seen.is_no_sale;
-    if let Some(whole_id) = whole.text("id").filter(|_| is_about_to_be_told && whole.word("type") != "mercadolibre")
-        && let Some(whole) = calls.get_if_shown(MERCHANT_ORDER, &whole_id).await?
-    {
+    if let Some(whole_id) = whole.text("id").filter(|_| is_about_to_be_told) {
+        let whole = calls.get_related("its merchant order", MERCHANT_ORDER, &whole_id).await?;
         seen.purchase = objects::purchase(&Object::parse(&whole)?, id, price)?;
     }
     Ok(seen)

@@ -3,6 +3,9 @@
 mod lists;
 mod lookup;
 mod objects;
+mod seller;
+
+use std::sync::Arc;
 
 use paylatch_core::settings::{Section, SettingsError};
 use paylatch_core::{
@@ -99,6 +102,10 @@ impl Webhook for MercadoPago {
         let authentic = Authentic::new(verified, &name).deduped_on(&[&manifest, topic.map_or(OTHER, |_| &name)]);
         Ok(vec![authentic.about(&about).with(NAMED_PAYMENT, &named_payment)])
     }
+
+    fn has_unsigned_calls(&self) -> bool {
+        true
+    }
 }
 
 reconcile_keys! {
@@ -112,14 +119,16 @@ impl Provider for MercadoPago {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
         let mut reconcile = keys.over(Reconcile::new(Self, 300));
+        reconcile.marks_tests = true;
         if reconcile.trust != Trust::All(false) {
             return Err(section.error("trust_webhook", "cannot be set: Mercado Pago's webhooks hold no status"));
         }
         let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.mercadopago.com"), "")?;
         if let Some(api_key) = &keys.api_key {
             let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;
-            reconcile.lister = Some(Box::new(lists::Search::new(base.clone(), reconcile.account.clone())));
-            reconcile.lookup = Some(Box::new(lookup::Api(base)));
+            let seller = Arc::new(seller::Seller::new(reconcile.account.clone()));
+            reconcile.lister = Some(Box::new(lists::Search { base: base.clone(), seller: seller.clone() }));
+            reconcile.lookup = Some(Box::new(lookup::Api { base, seller }));
         }
         Ok(reconcile)
     }

@@ -5,6 +5,7 @@ use paylatch_core::{
     Timestamp, Twin,
 };
 
+use super::seller::is_of_the_marketplace;
 use crate::json::{Flaw, Object};
 
 /// `charged_back` has the same details on a payment and on an order.
@@ -51,7 +52,7 @@ pub(super) fn payment(reply: &Object<'_>, known: Known<'_>) -> Result<Observatio
     seen.created_at = reply.time("date_created");
     seen.refund_times = refund_times(reply);
     seen.proceeds = proceeds(reply).filter(|_| stage == Stage::Paid).unwrap_or_default();
-    seen.is_no_sale = reply.word("operation_type") == "card_validation";
+    seen.is_no_sale = reply.word("operation_type") == "card_validation" || is_of_the_marketplace(reply);
     seen.details = reply.details(&["status_detail", "payment_method_id"]);
 
     let of_interaction = reply.object("point_of_interaction").object("transaction_data").text("subscription_id");

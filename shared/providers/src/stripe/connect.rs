@@ -4,20 +4,28 @@ use async_trait::async_trait;
 use paylatch_core::ports::Http;
 use paylatch_core::{ListEntry, ListPage, ListQuery, Listed, Lister, LookupError, Observation};
 
+use super::events::is_thin;
 use super::lists::Lists;
+use super::rights;
 use crate::api::Endpoint;
 use crate::json::Object;
 use crate::lists;
 
-pub(super) const FIRST_ACCOUNT: &str = "/v1/accounts?limit=1";
+const FIRST_ACCOUNT: &str = "/v1/accounts?limit=1";
 /// A page `<account>|<page>` is in that account's lists, and `<account>|` stands for the account after it.
 const SEPARATOR: char = '|';
 /// Before the first page of an account's own lists.
 const START: &str = "start";
 
-/// The connected account that an event is about. A thin event calls it its context.
-pub(super) fn account_of(event: &Object<'_>) -> Option<String> {
-    event.text("account").or(event.text("context"))
+/// The connected account that an event is about. An organisation's events all have a `context`, which names the member
+/// account too, so that says nothing. A thin event has only its context, of which the last part is the object's owner.
+pub(super) fn account_of(event: &Object<'_>, connect: bool) -> Option<String> {
+    let context = event.text("context").filter(|_| is_thin(event));
+    let owner = context.as_deref().and_then(|path| match path.rsplit_once('/') {
+        Some((_, connected)) => Some(connected),
+        None => connect.then_some(path),
+    });
+    event.text("account").or(owner.map(str::to_owned))
 }
 
 pub(super) fn as_account(base: &Endpoint, account: Option<&str>) -> Result<Endpoint, LookupError> {
@@ -44,8 +52,7 @@ impl Lister for EveryAccount {
         let mut own_query = query.clone();
         own_query.page = within;
         let page = match lists.list(http, &own_query).await {
-            // It has left the platform since it was listed.
-            Err(LookupError::Denied(403)) if account.is_some() => ListPage::default(),
+            Err(LookupError::Denied(403)) if self.has_left(account, http, query).await => ListPage::default(),
             answer => answer?,
         };
         let Some(account) = account else {
@@ -57,12 +64,20 @@ impl Lister for EveryAccount {
 }
 
 impl EveryAccount {
+    /// An account that has left the platform since it was listed refuses every call, as a key that lacks a right does.
+    async fn has_left(&self, account: Option<&str>, http: &dyn Http, query: &ListQuery<'_>) -> bool {
+        let Some(account) = account else { return false };
+        let answer = self.0.base.calls(http, query.now).get("/v1/accounts/{id}", account).await;
+        matches!(answer, Err(LookupError::Denied(403) | LookupError::NotFound))
+    }
+
     async fn account_after(&self, last: &str, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError> {
         let path = if last.is_empty() { FIRST_ACCOUNT } else { "/v1/accounts?limit=1&starting_after={id}" };
-        let Some(reply) = self.0.base.calls(http, query.now).get_if_shown(path, last).await? else {
-            return Ok(ListPage::default());
-        };
+        let reply = self.0.base.calls(http, query.now).get_related(rights::ACCOUNTS, path, last).await?;
         let next = lists::rows(&Object::parse(&reply)?, "data")?.first().and_then(|account| account.text("id"));
+        if next.as_deref() == Some(last) {
+            return Err(lists::repeated_page());
+        }
         Ok(ListPage::new(Vec::new(), next.map(|account| format!("{account}{SEPARATOR}{START}"))))
     }
 }

@@ -4,6 +4,7 @@ use paylatch_core::{Kind, Observation, PaymentId, Reader, Reading, Stage, Stored
 
 use super::{API_VERSION, Subject, VOCABULARY, billing, connect, objects};
 use crate::json::{Flaw, Object, claim};
+use crate::vocabulary::Handling;
 
 #[derive(Clone)]
 pub(super) struct Events {
@@ -30,8 +31,11 @@ impl Events {
         let full_type: String = event.required("type")?;
         let event_type = full_type.trim_start_matches("v1.");
         let subject = Subject::of(event_type).filter(|_| VOCABULARY.ignores(&full_type).is_none());
-        let Some(subject) = subject else { return Ok(Reading::Ignored(VOCABULARY.reason_to_ignore(&full_type))) };
-        let account = connect::account_of(event);
+        let is_unfollowed = is_unfollowed_money(&full_type, &event.object("data").object("object"));
+        if subject.is_none() && !is_unfollowed {
+            return Ok(Reading::Ignored(VOCABULARY.reason_to_ignore(&full_type)));
+        }
+        let account = connect::account_of(event, self.connect);
         if account.is_some() && !self.connect {
             return Ok(Reading::Ignored("connected_account"));
         }
@@ -42,6 +46,11 @@ impl Events {
         if is_test && self.live {
             return Ok(Reading::Ignored("test_mode"));
         }
+        let Some(subject) = subject else {
+            let mut seen = Observation::default();
+            seen.test_mode = is_test;
+            return Ok(Reading::not_followed(&full_type, seen));
+        };
         if is_thin(event) {
             event.object("related_object").raw("id").ok_or_else(|| Flaw::missing("related_object.id"))?;
             return Ok(Reading::Indirect);
@@ -90,6 +99,13 @@ impl Events {
             matches!(subject, Subject::Intent | Subject::Subscription) || object.raw("payment_intent").is_some();
         Ok(claim(owner(subject, &object)?, seen))
     }
+}
+
+/// A customer's cash balance is funded for every bank transfer, and that is an ordinary sale unless it is taken back.
+fn is_unfollowed_money(event_type: &str, object: &Object<'_>) -> bool {
+    let is_taken_back = event_type == "customer_cash_balance_transaction.created"
+        && matches!(object.word("type").as_str(), "funding_reversed" | "adjusted_for_overdraft");
+    is_taken_back || VOCABULARY.event(event_type) == Some(Handling::Held)
 }
 
 fn owner(subject: Subject, object: &Object<'_>) -> Result<PaymentId, Flaw> {

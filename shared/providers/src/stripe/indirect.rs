@@ -4,8 +4,7 @@ use paylatch_core::{Amount, Kind, LookupError, Observation, PaymentId, Stage, St
 
 use super::events::is_thin;
 use super::lookup::{Inquiry, PAYMENTS_OF_INVOICE};
-use super::rights::Right;
-use super::{Subject, billing, objects};
+use super::{Subject, billing, objects, rights};
 use crate::json::{Flaw, Object};
 
 type Claims = Vec<(PaymentId, Observation)>;
@@ -59,7 +58,7 @@ pub(super) async fn follow(inquiry: &Inquiry<'_>, notification: Stored<'_>) -> R
 /// The money of an invoice is that of its payments, and is never told beside them.
 async fn invoice(inquiry: &Inquiry<'_>, invoice: &Object<'_>) -> Result<Claims, LookupError> {
     let id: PaymentId = invoice.required("id")?;
-    let reply = inquiry.get(Right::Invoices, PAYMENTS_OF_INVOICE, id.as_str()).await?;
+    let reply = inquiry.calls.get_related(rights::INVOICES, PAYMENTS_OF_INVOICE, id.as_str()).await?;
     let rows = Object::parse(&reply)?.objects("data")?;
     // The list lags behind the event, which may be the only one of its payment that comes.
     if rows.is_empty() && billing::took_money(invoice, &rows) {

@@ -54,19 +54,16 @@ pub(super) struct Lists {
 impl Lister for Lists {
     async fn list(&self, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError> {
         let place = Place::of(query.page, if query.wanted == Wanted::Money { &LISTS[1..] } else { &LISTS });
-        let reply = match self.base.calls(http, query.now).get(&path(&place, query), place.within).await {
-            // The key may do without these. The next list then stands in, as far as it can.
-            Err(LookupError::Denied(403)) if matches!(place.list(), EVENTS | DISPUTES) => {
-                return Ok(ListPage::new(Vec::new(), place.next(None)));
-            }
-            answer => answer?,
-        };
+        let reply = self.base.calls(http, query.now).get(&path(&place, query), place.within).await?;
         let reply = Object::parse(&reply)?;
         let objects = lists::rows(&reply, "data")?;
         let rows = objects.iter().filter_map(|object| self.row(place.list(), object)).collect();
 
         let last_id = objects.last().and_then(|last| last.text("id"));
         let within = last_id.filter(|_| reply.flag("has_more") == Some(true));
+        if within.as_deref() == Some(place.within) {
+            return Err(lists::repeated_page());
+        }
         let is_all_in_events = place.list() == EVENTS && query.now < query.period.start + REACH_OF_EVENTS;
         Ok(ListPage::new(rows, if within.is_none() && is_all_in_events { None } else { place.next(within) }))
     }

@@ -1,7 +1,6 @@
 //! Stripe's lookup: one call for the payment, and a further one only for what that call leaves open.
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use paylatch_core::ports::Http;
 use paylatch_core::{
     Amount, Kind, Known, Lookup, LookupError, NoticeKind, Observation, Origin, PaymentId, Question, Reference,
@@ -9,8 +8,7 @@ use paylatch_core::{
 };
 
 use super::events::Events;
-use super::rights::{self, Refusals, Right};
-use super::{billing, connect, indirect, objects};
+use super::{billing, connect, indirect, objects, rights};
 use crate::api::{Calls, Endpoint};
 use crate::json::{Flaw, Object};
 
@@ -21,7 +19,6 @@ pub(super) const PAYMENTS_OF_INVOICE: &str = "/v1/invoice_payments?invoice={id}&
 pub(super) struct Api {
     base: Endpoint,
     events: Events,
-    refusals: Refusals,
 }
 
 /// The calls that one question takes.
@@ -30,16 +27,15 @@ pub(super) struct Inquiry<'a> {
     pub(super) reference_key: &'a str,
     /// The connected account as which the calls are made.
     account: Option<&'a str>,
-    refusals: &'a Refusals,
 }
 
 impl Api {
     pub(super) fn new(base: Endpoint, events: Events) -> Self {
-        Self { base, events, refusals: Refusals::default() }
+        Self { base, events }
     }
 
     fn inquiry<'a>(&'a self, calls: Calls<'a>, account: Option<&'a str>) -> Inquiry<'a> {
-        Inquiry { calls, reference_key: &self.events.reference_key, account, refusals: &self.refusals }
+        Inquiry { calls, reference_key: &self.events.reference_key, account }
     }
 }
 
@@ -68,7 +64,7 @@ impl Lookup for Api {
         notification: Stored<'_>,
         now: Timestamp,
     ) -> Result<Vec<(PaymentId, Observation)>, LookupError> {
-        let account = connect::account_of(&Object::or_empty(notification.body));
+        let account = connect::account_of(&Object::or_empty(notification.body), self.events.connect);
         let base = connect::as_account(&self.base, account.as_deref())?;
         let inquiry = self.inquiry(base.calls(http, now), account.as_deref());
         let mut claims = indirect::follow(&inquiry, notification).await?;
@@ -79,40 +75,11 @@ impl Lookup for Api {
     }
 
     async fn missing_rights(&self, http: &dyn Http, now: Timestamp) -> Result<Vec<&'static str>, LookupError> {
-        let calls = self.base.calls(http, now);
-        let mut missing = rights::missing(calls).await?;
-        if self.events.connect && calls.get_if_shown(connect::FIRST_ACCOUNT, "").await?.is_none() {
-            missing.push("Accounts (catching up sees none of the connected accounts)");
-        }
-        Ok(missing)
+        rights::missing(self.base.calls(http, now), self.events.connect).await
     }
 }
 
 impl Inquiry<'_> {
-    pub(super) async fn get(&self, right: Right, path: &str, id: &str) -> Result<Bytes, LookupError> {
-        if self.account.is_none() {
-            return self.refusals.get(self.calls, right, path, id).await;
-        }
-        // An account that has left the platform refuses every call, which says nothing of the key's own rights.
-        Refusals::default().get(self.calls, right, path, id).await
-    }
-
-    /// `None`: the key may not read it, so the lookup goes on without.
-    async fn list(&self, right: Right, path: &str, id: &str) -> Result<Option<Bytes>, LookupError> {
-        match self.get(right, path, id).await {
-            Err(LookupError::NoRight(_) | LookupError::NotFound) => Ok(None),
-            answer => answer.map(Some),
-        }
-    }
-
-    /// `joint` is what it takes to add the charge's balance transaction to the path.
-    async fn get_with_fee(&self, path: &str, joint: &str, id: &str) -> Result<Bytes, LookupError> {
-        match self.get(Right::Fees, &format!("{path}{joint}balance_transaction"), id).await {
-            Err(LookupError::NoRight(_)) => self.calls.get(path, id).await,
-            answer => answer,
-        }
-    }
-
     async fn intent(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
         let mut seen = self.intent_alone(id).await?;
         let own_stage = seen.stage;
@@ -129,7 +96,7 @@ impl Inquiry<'_> {
     }
 
     async fn intent_alone(&self, id: &str) -> Result<Observation, LookupError> {
-        let reply = self.get_with_fee("/v1/payment_intents/{id}?expand[]=latest_charge", ".", id).await?;
+        let reply = self.calls.get("/v1/payment_intents/{id}?expand[]=latest_charge.balance_transaction", id).await?;
         let reply = Object::parse(&reply)?;
         let mut seen = objects::looked_up_intent(&reply, self.reference_key)?;
         identify(&mut seen, &reply);
@@ -137,7 +104,7 @@ impl Inquiry<'_> {
     }
 
     async fn charge(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let reply = self.get_with_fee("/v1/charges/{id}", "?expand[]=", id).await?;
+        let reply = self.calls.get("/v1/charges/{id}?expand[]=balance_transaction", id).await?;
         let reply = Object::parse(&reply)?;
         let mut seen = objects::charge(&reply, self.reference_key)?;
         if let Some(status) = &seen.unknown_status {
@@ -151,7 +118,7 @@ impl Inquiry<'_> {
     }
 
     async fn session(&self, id: &str) -> Result<Observation, LookupError> {
-        let reply = self.get(Right::Sessions, "/v1/checkout/sessions/{id}", id).await?;
+        let reply = self.calls.get("/v1/checkout/sessions/{id}", id).await?;
         let reply = Object::parse(&reply)?;
         let mut seen = Observation::default();
         seen.is_no_sale = reply.word("mode") == "setup" || reply.raw("subscription").is_some();
@@ -164,7 +131,6 @@ impl Inquiry<'_> {
 
     /// An invoice is a payment, of nothing, only if no other is there to say that the subscriber has paid.
     async fn invoice(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        // Unlike a session's, an invoice's webhook is not believed alone, since it does not name its payments.
         let reply = self.calls.get("/v1/invoices/{id}", id).await?;
         let invoice = Object::parse(&reply)?;
         let rows = self.calls.get(PAYMENTS_OF_INVOICE, id).await?;
@@ -183,7 +149,7 @@ impl Inquiry<'_> {
     }
 
     async fn subscription(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let reply = self.get(Right::Subscriptions, "/v1/subscriptions/{id}", id).await?;
+        let reply = self.calls.get("/v1/subscriptions/{id}", id).await?;
         let reply = Object::parse(&reply)?;
         let mut seen = billing::subscription(&reply, self.reference_key)?;
         identify(&mut seen, &reply);
@@ -226,7 +192,7 @@ impl Inquiry<'_> {
     }
 
     async fn find_invoice(&self, seen: &mut Observation, id: &str, known: Known<'_>) -> Result<(), LookupError> {
-        let Some(reply) = self.list(Right::Invoices, INVOICE_OF_INTENT, id).await? else { return Ok(()) };
+        let reply = self.calls.get_related(rights::INVOICES, INVOICE_OF_INTENT, id).await?;
         let rows = Object::parse(&reply)?.objects("data")?;
         let Some(row) = rows.iter().find(|row| row.word("status") == "paid").or(rows.first()) else {
             seen.origin = Some(Origin::Other);
@@ -254,7 +220,7 @@ impl Inquiry<'_> {
 
     async fn find_session(&self, filter: &str, id: &str) -> Result<Option<Session>, LookupError> {
         let path = format!("/v1/checkout/sessions?{filter}={{id}}");
-        let Some(reply) = self.list(Right::Sessions, &path, id).await? else { return Ok(None) };
+        let reply = self.calls.get_related(rights::SESSIONS, &path, id).await?;
         let sessions = Object::parse(&reply)?.objects("data")?;
         let Some(session) = sessions.first() else { return Ok(None) };
         let reference = objects::session(session, self.reference_key)?.reference;
@@ -273,13 +239,12 @@ impl Inquiry<'_> {
     ) -> Result<(), LookupError> {
         if seen.disputed == Some(true) || (known.has_open_dispute && seen.stage == Some(Stage::Paid)) {
             let path = format!("/v1/disputes?{filter}={{id}}&limit=100");
-            if let Some(reply) = self.list(Right::Disputes, &path, id).await? {
-                seen.disputed = None;
-                for object in Object::parse(&reply)?.objects("data")? {
-                    let said = objects::dispute(&object)?;
-                    seen.disputes.extend(said.dispute);
-                    seen.notices.extend(said.notices);
-                }
+            let reply = self.calls.get_related(rights::DISPUTES, &path, id).await?;
+            seen.disputed = None;
+            for object in Object::parse(&reply)?.objects("data")? {
+                let said = objects::dispute(&object)?;
+                seen.disputes.extend(said.dispute);
+                seen.notices.extend(said.notices);
             }
         }
         let Some(Refunded::Total(total)) = seen.refunded else { return Ok(()) };
@@ -288,7 +253,7 @@ impl Inquiry<'_> {
         // Only the list dates a refund that no webhook has announced.
         if total != known.refunded || may_be_old {
             let path = format!("/v1/refunds?{filter}={{id}}&limit=100");
-            let Some(reply) = self.list(Right::Charges, &path, id).await? else { return Ok(()) };
+            let reply = self.calls.get_related(rights::CHARGES, &path, id).await?;
             for refund in Object::parse(&reply)?.objects("data")? {
                 if !objects::has_failed(&refund) {
                     seen.refund_times.extend(objects::dated_amount(&refund)?);

@@ -116,9 +116,10 @@ impl Provider for Stripe {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
         let reference_key = keys.reference_key.clone().unwrap_or_else(|| "order_id".to_owned());
-        let events = events::Events { reference_key, live: keys.live, connect: keys.connect };
+        let events = events::Events { reference_key, live: keys.is_live(), connect: keys.connect };
         // A sandbox allows 25 calls a second, and the shop's own calls count too.
         let mut reconcile = keys.over(Reconcile::new(events.clone(), 600));
+        reconcile.marks_tests = true;
         let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.stripe.com"), "")?;
         if let Some(api_key) = &keys.api_key {
             let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;

@@ -90,7 +90,7 @@ fn describe_money(seen: &mut Observation, charge: &Object<'_>, intent: &Object<'
     seen.paid_within = paid_at.filter(|_| is_card).map(|at| at..=at);
     seen.created_at = seen.created_at.max(charge.unix_time("created")).max(transaction.unix_time("created"));
 
-    // It is missing until the capture has settled, and for a key that may not read it.
+    // It is missing until the capture has settled.
     if let Ok((settled, decimals)) = priced(&transaction) {
         seen.proceeds.fee = transaction.minor_units("fee", decimals).ok().flatten();
         seen.proceeds.net = transaction.minor_units("net", decimals).ok().flatten();
@@ -179,7 +179,6 @@ pub(super) fn dispute(object: &Object<'_>) -> Result<Observation, Flaw> {
         }
         // It never became a chargeback. If money went back, the lookup shows a refund.
         "prevented" | "warning_closed" => return Ok(Observation::default()),
-        // A key may have no right to read disputes, and then no lookup could settle this one.
         status => return Err(Flaw::unknown("dispute status", status)),
     };
     let (mut seen, decimals) = priced(object)?;

@@ -121,7 +121,7 @@ fn the_unsigned_method_can_only_delay_paid() {
 
 #[test]
 fn an_unsuccessful_modification_moves_nothing() {
-    let world = World::new();
+    let world = World::with_only_money();
     notify(&world, [authorisation("P1")]);
     for code in ["REFUND", "CANCELLATION", "CAPTURE_FAILED", "CHARGEBACK"] {
         notify(&world, [with(adyen_item(code, "P1", "M1", 10_000), "success", json!("false"))]);

@@ -114,7 +114,7 @@ fn every_order_of_inyos_events_ends_the_same_with_no_lookup() {
 fn every_event_is_understood_when_it_is_the_first_to_arrive() {
     for provider in Provider::ALL {
         for named in provider.events() {
-            let world = World::with_every_effect();
+            let world = World::new();
             let mut payment = world.for_event(provider, named);
             if let Some(id) = &payment.subscription {
                 let mut subscription = world.in_flow(provider, Flow::Subscription);
@@ -174,9 +174,13 @@ fn a_stale_ending_in_both_webhook_and_lookup_leaves_a_payment_paid() {
             let world = World::new();
             let mut payment = world.payment(provider);
             let mut stale = payment.clone();
+            let late = world.happen(&mut stale, &[ending]);
             world.play(&mut payment, &[CAPTURE]);
-            world.play(&mut stale, &[ending]);
+            world.publish(&stale);
+            late.iter().for_each(|event| world.announce(event));
             block_on(world.pipeline.sync(&key(&payment))).unwrap();
+            world.run_for(MINUTE / 2);
+            world.publish(&payment);
             world.run_for(10 * MINUTE);
             world.outwait();
 

@@ -16,7 +16,7 @@ fn pay_instalment(world: &World, number: u8) {
 
 #[test]
 fn an_overdue_charge_is_paid_once_though_confirmed_and_received_a_month_apart() {
-    let world = World::new();
+    let world = World::with_only_money();
     let mut payment = world.payment(Asaas);
     world.play(&mut payment, &[Step::Await]);
     world.outwait();

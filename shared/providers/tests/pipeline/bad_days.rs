@@ -69,6 +69,9 @@ fn a_payment_whose_effect_was_refused_and_dismissed_is_untaken_until_the_shop_ta
     assert_eq!(untaken(&world), [key(&payment)]);
 
     world.retry(&payment);
+    assert_eq!(untaken(&world), [key(&payment)], "hurrying takes no dismissal back");
+
+    world.undismiss(&payment);
     assert_eq!(untaken(&world), []);
 }
 

@@ -147,19 +147,24 @@ fn a_row_that_shows_twenty_minutes_late_is_found() {
 }
 
 #[test]
-fn stripe_is_caught_up_by_its_charges_when_its_events_cannot_be_read() {
-    let denied = taken_over(Stripe);
-    denied.api_at("/v1/events", [Reply::Status(403)]);
-    denied.paid(Stripe);
+fn stripe_is_caught_up_by_its_charges_when_its_events_are_too_old() {
+    let world = taken_over(Stripe);
+    world.show("/v1/events", json!({ "data": [], "has_more": false }));
+    world.paid(Stripe);
+    world.skip(35 * DAY);
+    world.run_for(HOUR);
+    assert_eq!(world.types(), ["payment.paid"]);
+}
 
-    let too_old = taken_over(Stripe);
-    too_old.show("/v1/events", json!({ "data": [], "has_more": false }));
-    too_old.paid(Stripe);
-    too_old.skip(35 * DAY);
-
-    for world in [denied, too_old] {
+#[test]
+fn a_list_of_stripes_that_is_refused_or_repeats_its_page_is_a_problem() {
+    let row = json!({ "id": "evt_1", "type": "customer.created", "data": { "object": {} } });
+    for reply in [Reply::Status(403), Reply::Body(json!({ "data": [row], "has_more": true }).to_string())] {
+        let world = taken_over(Stripe);
+        world.api_at("/v1/events", [reply]);
         world.run_for(HOUR);
-        assert_eq!(world.types(), ["payment.paid"]);
+        let state = futures::executor::block_on(world.pipeline.catch_up_state("stripe")).unwrap().unwrap();
+        assert!(state.problem.is_some() && world.lookups().len() < 200, "{state:?}");
     }
 }
 
@@ -176,7 +181,7 @@ fn a_checkout_that_is_found_has_its_reference() {
 fn a_reference_that_is_found_after_the_payment_was_told_links_it() {
     let world = taken_over(Stripe);
     let mut payment = world.in_flow(Stripe, Flow::Checkout);
-    world.api_at("/v1/checkout/sessions", [Reply::Status(403)]);
+    world.api_at("/v1/checkout/sessions", [Reply::Body(r#"{"data":[]}"#.to_owned())]);
     world.announce(&world.pay(&mut payment));
     world.skip(2 * MINUTE);
     world.settle();

@@ -50,6 +50,7 @@ fn an_effect_has_the_published_shape() {
         "confirmed_by": "lookup",
         "occurred_at": "2026-09-07T12:05:02Z",
             "order_check": "unregistered",
+    "live": true,
         "details": { "rail": "bep20", "expires_at": "2026-09-07T14:05:01+00:00" },
     });
     let timestamp = "2026-09-07T12:05:02Z";

@@ -11,7 +11,7 @@ const ACCOUNT: &str = "acct_2";
 
 /// The sandbox's payments are all of one connected account, which is the second of two.
 fn platform() -> World {
-    let world = World::with_every_effect();
+    let world = World::new();
     world.set("stripe.reconcile", json!({ "connect": true }));
     let api = |request: &Request| {
         let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());

@@ -42,31 +42,31 @@ fn skipping_an_effect_that_the_shop_never_takes_lets_the_next_go_at_once() {
 }
 
 #[test]
-fn a_retry_undoes_the_dismissal_of_a_refusal() {
+fn an_operator_takes_back_the_dismissal_of_a_refusal() {
     let world = World::new();
     world.shop([Shop::Refuses, Shop::Takes]);
     let mut payment = world.payment(Stripe);
     world.play(&mut payment, &[CAPTURE]);
     world.dismiss(&payment);
-    world.retry(&payment);
+    world.undismiss(&payment);
     assert_eq!((world.told(), world.distinct_attempts()), (vec!["payment.paid 100".to_owned()], 1));
 }
 
 #[test]
-fn a_retry_does_not_ship_what_has_been_refunded_since_the_dismissal() {
+fn taking_it_back_does_not_ship_what_has_been_refunded_since_the_dismissal() {
     let world = World::new();
     world.shop([Shop::Refuses, Shop::Takes]);
     let mut payment = world.payment(Stripe);
     world.play(&mut payment, &[CAPTURE]);
     world.dismiss(&payment);
     world.play(&mut payment, &[Step::Refund { cents: 10_000 }]);
-    world.retry(&payment);
+    world.undismiss(&payment);
     assert_eq!(world.told(), ["payment.refunded 100"]);
     assert!(world.view(&payment).timeline.iter().any(|entry| entry.text.contains("stays dismissed")));
 }
 
 #[test]
-fn a_retry_undoes_the_dismissal_of_a_paid_payments_claim() {
+fn an_operator_takes_back_the_dismissal_of_a_paid_payments_claim() {
     let world = World::new();
     let mut payment = world.payment(Inyo);
     world.play(&mut payment, &[CAPTURE]);
@@ -74,7 +74,7 @@ fn a_retry_undoes_the_dismissal_of_a_paid_payments_claim() {
     world.play(&mut payment, &[REFUND]);
     world.outwait();
     world.dismiss(&payment);
-    world.retry(&payment);
+    world.undismiss(&payment);
     assert_eq!(world.hold(&payment), Some("unconfirmed"));
 }
 

@@ -25,7 +25,7 @@ struct Stage {
 
 impl Stage {
     fn new(script: &Arc<Script>) -> Self {
-        let world = World::with_every_effect();
+        let world = World::new();
         let [(webhook_name, section), (reconcile_name, reconcile)] = script.sections(BASE_URL);
         world.set(&webhook_name, section.clone());
         world.set(&reconcile_name, reconcile);

@@ -47,7 +47,7 @@ fn a_hold_that_begins_again_has_a_new_id() {
     let (world, second) = held_twice_over();
     let before = on_its_hold(&world, &second);
     world.dismiss(&second);
-    world.retry(&second);
+    world.undismiss(&second);
     assert_ne!(on_its_hold(&world, &second), before);
 }
 

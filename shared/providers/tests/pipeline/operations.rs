@@ -176,14 +176,14 @@ fn an_import_with_no_reference_pays_the_order_that_the_provider_named() {
 }
 
 #[test]
-fn a_retry_brings_back_a_dismissed_claim_that_no_lookup_could() {
+fn taking_it_back_brings_back_a_dismissed_claim_that_no_lookup_could() {
     let world = World::new();
     world.set("adyen.reconcile", json!({ "account": "Mistyped" }));
     let (payment, event) = world.paid(Provider::Adyen);
     world.announce(&event);
     world.dismiss(&payment);
     world.reset_settings();
-    world.retry(&payment);
+    world.undismiss(&payment);
 
     assert_eq!(world.told(), ["payment.held mismatch", "payment.paid 100"]);
 }

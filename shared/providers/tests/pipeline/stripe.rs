@@ -24,7 +24,7 @@ fn session_completed(world: &World, payment: &Payment, payment_status: &str) -> 
 
 #[test]
 fn an_attempt_that_fails_and_then_succeeds_is_only_paid() {
-    let world = World::new();
+    let world = World::with_only_money();
     let mut payment = world.payment(Stripe);
     world.play(&mut payment, &[Step::Decline, Step::Decline]);
     world.run_for(HOUR);

@@ -171,7 +171,7 @@ fn sweep_without(world: &World, switched_off: &[&str]) -> usize {
 #[test]
 fn a_provider_that_was_never_on_costs_no_query() {
     let reads = |switched_off| sweep_without(&World::new(), switched_off);
-    assert_eq!(reads(&["stripe"]) - reads(&["stripe", "asaas", "inyo"]), 2 * 4);
+    assert_eq!(reads(&["stripe"]) - reads(&["stripe", "asaas", "inyo"]), 2 * 5);
 }
 
 #[test]
@@ -188,5 +188,5 @@ fn a_provider_that_is_switched_off_finishes_its_work_first() {
 
     let while_finishing = sweep_without(&world, &["stripe"]);
     world.skip(9 * 24 * HOUR);
-    assert_eq!(while_finishing - sweep_without(&world, &["stripe"]), 4);
+    assert_eq!(while_finishing - sweep_without(&world, &["stripe"]), 5);
 }

@@ -122,7 +122,7 @@ fn send_status(world: &World, provider: Provider, of: &str, status: &str) -> boo
 }
 
 fn is_unreadable(provider: Provider, of: &str, status: &str) -> Option<bool> {
-    let world = World::with_every_effect();
+    let world = World::new();
     // A lookup would settle a webhook's unknown status.
     for trusted in ["yoobank.reconcile", "inyo.reconcile"] {
         world.set(trusted, json!({ "trust_webhook": true }));
@@ -138,11 +138,13 @@ fn every_event_type_is_followed_or_ignored_as_the_table_says() {
         let events: Vec<Row> = table(provider).into_iter().filter(|row| row.of == "event").collect();
         assert!(!events.is_empty(), "{provider}");
         for Row { word, handling, .. } in events {
-            let world = World::with_every_effect();
+            let world = World::new();
             send_event(&world, provider, &word);
             if handling == "followed" {
                 // An object that is followed to its payments has none here.
                 assert_eq!(world.signals("ignored"), world.signals("ignored no_payment"), "{provider} {word}");
+            } else if handling == "held" {
+                assert_eq!(world.signals("held not_followed"), 1, "{provider} {word}");
             } else {
                 assert_eq!(world.signals(&format!("ignored {handling}")), 1, "{provider} {word}: {}", world.log());
             }
@@ -183,7 +185,7 @@ fn what_the_first_release_ignored_can_be_found_and_is_followed_on_a_retry() {
     let (_, paid) = world.paid(Stripe);
     world.accept(&world.altered(&paid, json!({ "livemode": false })));
     for mut item in world.table().items() {
-        item.listed = None;
+        (item.listed, item.version) = (None, 1);
         item.data = item.data.replace(r#","ignored_for":"test_mode""#, "");
         block_on(world.table().put(&item, Some(&item.revision))).unwrap();
     }

@@ -22,6 +22,7 @@ pub(super) enum Action {
     Retry,
     Release,
     Dismiss,
+    Undismiss,
 }
 
 impl Route {
@@ -50,6 +51,7 @@ impl Route {
                     "retry" => Self::Act(key()?, Action::Retry),
                     "release" => Self::Act(key()?, Action::Release),
                     "dismiss" => Self::Act(key()?, Action::Dismiss),
+                    "undismiss" => Self::Act(key()?, Action::Undismiss),
                     "skip" => Self::Skip(key()?),
                     _ => return Err(Problem::NoRoute),
                 }
@@ -75,6 +77,7 @@ impl Route {
                     Action::Retry => pipeline.retry(&key, &operator).await,
                     Action::Release => pipeline.release(&key, &operator).await,
                     Action::Dismiss => pipeline.dismiss(&key, &operator).await,
+                    Action::Undismiss => pipeline.undismiss(&key, &operator).await,
                 })
             }
             Self::Skip(key) => {

@@ -1,8 +1,9 @@
-//! DynamoDB, SQS and SSM.
+//! DynamoDB, SNS, SQS and SSM.
 
 mod attributes;
 mod dynamodb;
 mod parameters;
+mod sns;
 mod sqs;
 
 use std::error::Error;
@@ -24,6 +25,7 @@ use paylatch_core::ports::Unavailable;
 
 pub use dynamodb::DynamoStore;
 pub use parameters::Parameters;
+pub(crate) use sns::AlarmTopic;
 pub use sqs::SqsQueue;
 
 use crate::{Net, causes};

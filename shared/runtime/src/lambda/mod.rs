@@ -5,6 +5,7 @@ mod gateway;
 mod receiving;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use futures::future::join;
 use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::ports::Effects;
 use paylatch_core::{Provider, Webhook};
@@ -12,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use self::environment::Environment;
-use crate::aws::variable;
+use crate::aws::{AlarmTopic, variable};
 use crate::{Aws, Destination, causes};
 
 /// Why a function could not start or go on.
@@ -89,11 +90,21 @@ impl Functions {
     pub async fn sweeper(self) -> Result<(), Error> {
         let environment = Environment::read()?;
         let pipeline = environment.pipeline(&self.providers);
+        let topic = variable("PAYLATCH_ALARM_TOPIC").map(|arn| AlarmTopic::new(&environment.aws.config("SNS"), arn));
         let listed = variable("PAYLATCH_PROVIDERS");
         let is_off = |name: &&str| listed.as_ref().is_some_and(|listed| !listed.split(',').any(|on| on == *name));
         let switched_off: Vec<_> = paylatch_providers::ALL.iter().map(|it| it.name()).filter(is_off).collect();
         lambda_runtime::run(service_fn(async |event: LambdaEvent<IgnoredAny>| {
-            let swept = pipeline.sweep_without(&switched_off, environment.begin(&event.context)).await;
+            let deadline = environment.begin(&event.context);
+            // A sweep may use up the invocation, and a backlog is just when people need to hear.
+            let announce = async {
+                if let Some(topic) = &topic
+                    && let Err(error) = pipeline.announce(topic).await
+                {
+                    pipeline.report(None, &error);
+                }
+            };
+            let (swept, ()) = join(pipeline.sweep_without(&switched_off, deadline), announce).await;
             let queued = swept.inspect_err(|error| pipeline.report(None, error)).map_err(|error| causes(&error))?;
             Ok::<_, Error>(serde_json::json!({ "queued": queued }))
         }))

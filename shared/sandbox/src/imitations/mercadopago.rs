@@ -9,7 +9,7 @@ use crate::json::{Json, decimal};
 use crate::payment::Refund;
 use crate::{Dispute, Event, Flow, Impossible, Kind, Named, Payment, Phase, Step, dates, ids};
 
-const SELLER: u64 = 100_200_300;
+pub(crate) const SELLER: u64 = 100_200_300;
 const UNKNOWN: &str = "subscription_preapproval_plan";
 const EVENTS: &[Named] = &[
     named("payment.pending"),

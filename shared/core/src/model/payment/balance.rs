@@ -1,7 +1,7 @@
 //! Questions about money that take the charge, the refunds and the disputes together.
 
 use super::{ChargeFacts, Payment};
-use crate::{Amount, DeliveryState, DisputeStage, EffectType, Kind, Observation, Stage, Status};
+use crate::{Amount, ConfirmedBy, DeliveryState, DisputeStage, EffectType, Kind, Observation, Stage, Status};
 
 /// What one item can hold.
 const OPERATIONS_MAX: usize = 1000;
@@ -61,7 +61,7 @@ impl Payment {
         let is_charged = self.kind == Kind::Payment && self.confirmed().is_paid() && !self.confirmed().is_voided();
         let has_money = is_charged && self.money_left() != Some(Amount::ZERO);
         let is_ours = !self.is_ignored() && self.labels.counted_as().is_none() && !self.told.was_withdrawn();
-        let is_closed = !self.is_held() && self.waiting_since().is_none();
+        let is_closed = !self.is_held() && self.waiting_since().is_none() && self.watch.is_none();
         let is_turned_down = self.outbox.entries().iter().any(|entry| {
             let tells_of_money = matches!(entry.effect_type(), EffectType::Paid | EffectType::PartPaid);
             tells_of_money && entry.state() == DeliveryState::Dismissed
@@ -72,6 +72,16 @@ impl Payment {
     /// Whether money came, and all of it has gone. A payment of nothing is not gone.
     pub(crate) fn is_money_gone(&self) -> bool {
         self.confirmed().is_paid() && !self.confirmed().is_free() && self.money_left() == Some(Amount::ZERO)
+    }
+
+    /// Whether the provider shows it as having ended unpaid, while its money is on record as received.
+    pub(crate) fn is_contradicted_by(&self, found: &Observation) -> bool {
+        let has_ended = matches!(found.stage, Some(Stage::Failed | Stage::Expired | Stage::Cancelled));
+        let is_explained = found.voided || found.received.is_some_and(|received| !received.is_zero());
+        // An operator who released it has seen what the lookup shows.
+        let was_shown_paid =
+            self.confirmed().stage() == Some(Stage::Paid) && self.charge.confirmed_by() != ConfirmedBy::Operator;
+        has_ended && !is_explained && was_shown_paid && !self.is_money_gone() && !self.charge.is_claimed_undone()
     }
 
     /// Whether the buyer may still pay.

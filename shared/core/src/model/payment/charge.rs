@@ -1,7 +1,7 @@
 //! The money coming in: what webhooks claim of it, what is confirmed, and on whose word.
 
 use super::undoing::Undoing;
-use super::{ChargeFacts, Trigger};
+use super::{ChargeFacts, PATIENT_LOOKUPS, Trigger};
 use crate::{Amount, ConfirmedBy, Currency, Observation, Stage, Timestamp, form};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,8 @@ pub(crate) struct Charge {
     /// The provider's own time on the newest lookup.
     as_of: Option<Timestamp>,
     undoing: Undoing,
+    /// How many lookups in a row have shown it as ended unpaid, though it was confirmed as paid.
+    contradictions: u8,
 }
 
 /// How a lookup or a webhook compares with the newest before it, by the provider's own clock.
@@ -67,7 +69,18 @@ impl Charge {
     }
 
     pub(super) fn is_doubted(&self) -> bool {
-        self.undoing.is_doubted()
+        self.undoing.is_doubted() || (1..=PATIENT_LOOKUPS).contains(&self.contradictions)
+    }
+
+    /// A lookup that lags may show an earlier attempt's failure. Gives whether this one has insisted for long enough.
+    pub(crate) fn count_contradiction(&mut self, recency: Recency, trigger: Trigger) -> bool {
+        let step = if recency == Recency::Newer { u8::MAX } else { u8::from(trigger == Trigger::Schedule) };
+        self.contradictions = self.contradictions.saturating_add(step).max(1);
+        self.contradictions > PATIENT_LOOKUPS
+    }
+
+    pub(crate) fn forget_contradictions(&mut self) {
+        self.contradictions = 0;
     }
 
     /// Whether webhooks have said something that a lookup may yet show.
@@ -187,6 +200,7 @@ impl Charge {
             confirmed_by: form.confirmed.by,
             as_of: form.confirmed.as_of,
             undoing: Undoing::load(form),
+            contradictions: form.confirmed.contradictions,
         }
     }
 
@@ -195,6 +209,7 @@ impl Charge {
         self.confirmed.store(&mut form.confirmed.facts);
         form.confirmed.by = self.confirmed_by;
         form.confirmed.as_of = self.as_of;
+        form.confirmed.contradictions = self.contradictions;
         self.undoing.store(form);
     }
 }

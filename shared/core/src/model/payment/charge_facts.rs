@@ -44,6 +44,11 @@ impl ChargeFacts {
         self
     }
 
+    /// The same facts, with the money given up.
+    pub(crate) fn released(self) -> Self {
+        Self { is_released: true, ..self }
+    }
+
     /// Only the part that neither moves nor reserves money.
     pub(super) fn without_money(&self) -> Self {
         let mut attempts = self.attempts.clone();

@@ -25,6 +25,8 @@ pub(crate) struct Disputes {
     /// A stage came from a webhook, since the lookup only says that there is a dispute.
     rests_on_webhook: bool,
     told: BTreeMap<String, DisputeStage>,
+    /// The id that a dispute turned out to have, after it was confirmed with none.
+    nameless_is: Option<String>,
 }
 
 /// A dispute that has moved on since the shop last heard of it.
@@ -94,7 +96,7 @@ impl Disputes {
     }
 
     pub(crate) fn claim(&mut self, seen: &Observation) {
-        let named = named_in(seen);
+        let named = self.identify(seen);
         if named.is_empty() {
             return;
         }
@@ -110,7 +112,7 @@ impl Disputes {
     }
 
     pub(crate) fn follow_lookup(&mut self, found: &Observation, recency: Recency, trigger: Trigger) {
-        let named = named_in(found);
+        let named = self.identify(found);
         self.is_claim_newer = false;
         self.reopening_sightings = if self.reopens(&named) {
             // Only scheduled lookups are far enough apart to count as several.
@@ -163,6 +165,14 @@ impl Disputes {
         self.reopening_sightings = 0;
     }
 
+    pub(crate) fn stages(&self) -> BTreeMap<String, DisputeStage> {
+        self.confirmed.iter().map(|(id, standing)| (id.clone(), standing.stage)).collect()
+    }
+
+    pub(crate) fn mark_stages_told(&mut self, stages: &BTreeMap<String, DisputeStage>) {
+        self.told.extend(stages.clone());
+    }
+
     pub(crate) fn mark_all_told(&mut self) {
         self.untold().into_iter().for_each(|dispute| self.mark_told(dispute));
     }
@@ -177,6 +187,40 @@ impl Disputes {
 
     pub(crate) fn mark_told(&mut self, dispute: UntoldDispute) {
         self.told.insert(dispute.id, dispute.standing.stage);
+    }
+
+    /// The disputes in a statement, under the ids that they are known by here. One source may name a dispute that
+    /// another does not, and it is still one dispute.
+    fn identify(&mut self, seen: &Observation) -> ById {
+        let mut identified = ById::new();
+        for (id, standing) in named_in(seen) {
+            let id = if id.is_empty() { self.likeliest(standing.stage) } else { self.known_as(id) };
+            identified.insert(id, standing);
+        }
+        identified
+    }
+
+    /// Which dispute is meant by news that names none.
+    fn likeliest(&self, stage: DisputeStage) -> String {
+        let known = if self.confirmed.is_empty() { &self.claimed } else { &self.confirmed };
+        let fit = |(_, known): &(&String, &Standing)| (known.stage == DisputeStage::Open, known.stage == stage);
+        known.iter().max_by_key(fit).map(|(id, _)| id.clone()).unwrap_or_default()
+    }
+
+    fn known_as(&mut self, id: String) -> String {
+        if self.confirmed.contains_key(&id) {
+            return id;
+        }
+        // Its effects have ids that were made with no name, so it keeps that.
+        if self.confirmed.contains_key("") && *self.nameless_is.get_or_insert_with(|| id.clone()) == id {
+            return String::new();
+        }
+        if !self.confirmed.contains_key("")
+            && let Some(nameless) = self.claimed.remove("")
+        {
+            join(&mut self.claimed, &[(id.clone(), nameless)].into());
+        }
+        id
     }
 
     /// A second chargeback may have no id of its own, and an appeal keeps that of the dispute.
@@ -202,6 +246,7 @@ impl Disputes {
             reopening_sightings: form.confirmed.reopening_sightings,
             rests_on_webhook: form.confirmed.disputes_by_webhook,
             told: form.told.disputes.clone(),
+            nameless_is: form.confirmed.nameless_dispute.clone(),
         }
     }
 
@@ -214,6 +259,7 @@ impl Disputes {
         form.claims.disputes_as_of = self.claimed_as_of;
         form.confirmed.reopening_sightings = self.reopening_sightings;
         form.confirmed.disputes_by_webhook = self.rests_on_webhook;
+        form.confirmed.nameless_dispute = self.nameless_is.clone();
         form.told.disputes = self.told.clone();
     }
 }
@@ -225,10 +271,7 @@ fn named_in(seen: &Observation) -> ById {
 /// Events come in any order, so each dispute keeps the furthest stage that was said of it.
 fn join(known: &mut ById, said: &ById) {
     for (id, standing) in said {
-        // News that names no dispute is about the only one that there is.
-        let only_id = known.keys().next().filter(|_| id.is_empty() && known.len() == 1);
-        let id = only_id.unwrap_or(id).clone();
-        let furthest = known.entry(id).or_insert(*standing);
+        let furthest = known.entry(id.clone()).or_insert(*standing);
         *furthest = (*furthest).max(*standing);
     }
 }

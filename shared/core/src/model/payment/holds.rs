@@ -51,6 +51,15 @@ impl Holds {
         self.mismatch.as_ref().is_some_and(|mismatch| self.ruling_on(mismatch) == Some(Ruling::Dismissed))
     }
 
+    pub(crate) fn has_dismissal(&self) -> bool {
+        self.rulings.values().any(|ruling| *ruling == Ruling::Dismissed)
+    }
+
+    /// A claim that is dismissed is dropped, so this is the only trace of it.
+    pub(crate) fn note_dropped_claim(&mut self) {
+        self.rulings.insert("claim".to_owned(), Ruling::Dismissed);
+    }
+
     pub(crate) fn is_releasing(&self) -> bool {
         !self.releasing.is_empty()
     }

@@ -16,6 +16,8 @@ pub(crate) struct Labels {
     /// The reference may still come in another event.
     awaits_reference: bool,
     is_test: bool,
+    /// Its account has only test money, though the provider may not say so.
+    is_in_sandbox: bool,
     /// Personal details were removed, and are not to be collected again.
     is_erased: bool,
     /// The checkout whose own event has the reference.
@@ -61,6 +63,14 @@ impl Labels {
 
     pub(crate) fn may_have_twin(&self) -> bool {
         self.may_have_twin
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        !self.is_test && !self.is_in_sandbox
+    }
+
+    pub(crate) fn set_in_sandbox(&mut self, is_in_sandbox: bool) {
+        self.is_in_sandbox = is_in_sandbox;
     }
 
     pub(crate) fn count_as(&mut self, teller: Option<PaymentId>) {
@@ -128,6 +138,7 @@ impl Labels {
             instalment: form.labels.instalment,
             awaits_reference: form.labels.awaits_reference,
             is_test: form.labels.test_mode,
+            is_in_sandbox: form.labels.sandbox,
             is_erased: form.labels.erased,
             checkout: form.labels.checkout.clone(),
             counted_as: form.labels.counted_as.clone(),
@@ -142,6 +153,7 @@ impl Labels {
             instalment: self.instalment,
             awaits_reference: self.awaits_reference,
             test_mode: self.is_test,
+            sandbox: self.is_in_sandbox,
             erased: self.is_erased,
             checkout: self.checkout.clone(),
             counted_as: self.counted_as.clone(),

@@ -26,6 +26,8 @@ pub(crate) struct LookupWait {
     unknown_status: Option<String>,
     /// Why a notification could not be read.
     unreadable: Option<String>,
+    /// What a notification said of money that is not followed.
+    not_followed: Option<String>,
     /// An operator asked for the stored notifications to be read again.
     wants_rereading: bool,
 }
@@ -62,6 +64,18 @@ impl LookupWait {
 
     pub(crate) fn unreadable(&self) -> Option<&str> {
         self.unreadable.as_deref()
+    }
+
+    pub(crate) fn not_followed(&self) -> Option<&str> {
+        self.not_followed.as_deref()
+    }
+
+    pub(crate) fn note_not_followed(&mut self, what: String) {
+        self.not_followed = Some(what);
+    }
+
+    pub(crate) fn dismiss_not_followed(&mut self) {
+        self.not_followed = None;
     }
 
     pub(crate) fn wants_rereading(&self) -> bool {
@@ -162,6 +176,7 @@ impl LookupWait {
     /// Whatever is still unreadable is about to be noted again.
     pub(crate) fn begin_rereading(&mut self) {
         self.wants_rereading = false;
+        self.not_followed = None;
         self.unreadable = None;
     }
 
@@ -173,6 +188,7 @@ impl LookupWait {
             lookups_left: form.claims.lookups_left,
             unknown_status: form.claims.unknown_status.clone(),
             unreadable: form.claims.unreadable.clone(),
+            not_followed: form.claims.not_followed.clone(),
             wants_rereading: form.review.reread,
         }
     }
@@ -184,6 +200,7 @@ impl LookupWait {
         form.claims.lookups_left = self.lookups_left;
         form.claims.unknown_status = self.unknown_status.clone();
         form.claims.unreadable = self.unreadable.clone();
+        form.claims.not_followed = self.not_followed.clone();
         form.review.reread = self.wants_rereading;
     }
 }

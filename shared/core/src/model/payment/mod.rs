@@ -26,6 +26,7 @@ mod subscription;
 mod takeover;
 mod told;
 mod undoing;
+mod watch;
 
 pub(crate) use charge::{Charge, Recency};
 pub(crate) use charge_facts::ChargeFacts;
@@ -43,6 +44,8 @@ pub(crate) use schedule::{Schedule, Trigger};
 pub(crate) use subscription::Subscription;
 pub(crate) use takeover::{Side, Takeover};
 pub(crate) use told::Told;
+pub use watch::{Foreseen, Preview};
+pub(crate) use watch::{Watch, WatchedState};
 
 use super::digest::digest;
 use super::hold::Objection;
@@ -73,6 +76,8 @@ pub(crate) struct Payment {
     pub(crate) timeline: Timeline,
     /// It was first heard of with `took_over_at` set, and it is not settled on which side of that it was paid.
     pub(crate) takeover: Option<Takeover>,
+    /// It was last decided while its account was only watched.
+    pub(crate) watch: Option<Watch>,
     /// The last few rows of the provider's lists that were taken up. Lists overlap, and show each again.
     listed: Vec<String>,
     /// It stands for an unreadable notification that names no payment, so that operators can treat it like one.
@@ -104,6 +109,12 @@ impl Payment {
         self.particulars.origin() == Some(Origin::Renewal) && !is_tied_to_an_order
     }
 
+    /// Whether nothing has said that there is a payment under this id, or asked for it to be looked up.
+    pub(crate) fn is_unheard_of(&self) -> bool {
+        let has_stage = self.confirmed().stage().or(self.charge.claimed().stage()).is_some();
+        !has_stage && self.lookup_wait.since().is_none() && self.order.binding().is_none()
+    }
+
     /// Takes what describes the payment and is not known yet. Even a late or a doubtful statement is good for that.
     pub(crate) fn describe(&mut self, seen: &Observation, heard_at: Timestamp) {
         self.labels.fill_in(seen);
@@ -111,6 +122,12 @@ impl Payment {
         if self.labels.is_erased() {
             self.particulars.erase();
         }
+    }
+
+    /// Drops its personal details, and keeps it from collecting them again.
+    pub(crate) fn erase(&mut self) {
+        self.labels.erase();
+        self.particulars.erase();
     }
 
     /// The hold that an operator's action applies to. A refusal comes first, since it blocks the news of the others.
@@ -165,6 +182,11 @@ impl Payment {
     /// Whether its notifications are still evidence that somebody may need.
     pub(crate) fn needs_evidence(&self) -> bool {
         !self.holds.open().is_empty() || self.lookup_wait.since().is_some()
+    }
+
+    /// Whether it is held over a notification that a later release, or another setting, may make sense of.
+    pub(crate) fn needs_rereading(&self) -> bool {
+        self.holds.is_open_for(HoldReason::Unreadable) || self.holds.is_open_for(HoldReason::NotFollowed)
     }
 
     /// When it is next worked on, if ever.
@@ -260,6 +282,7 @@ impl Payment {
             outbox: Outbox::load(form),
             timeline: Timeline::from_form(&form.timeline),
             takeover: form.takeover.as_ref().map(Takeover::from_form),
+            watch: form.watch.clone(),
             listed: form.listed.clone(),
             is_anonymous: form.anonymous,
             changed_at: form.changed_at,
@@ -285,6 +308,7 @@ impl Payment {
         self.outbox.store(&mut form);
         form.timeline = self.timeline.to_form();
         form.takeover = self.takeover.as_ref().map(Takeover::to_form);
+        form.watch.clone_from(&self.watch);
         form.listed.clone_from(&self.listed);
         form.anonymous = self.is_anonymous;
         form.review.ignored_until = self.ignored_until;

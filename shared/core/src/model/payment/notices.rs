@@ -28,6 +28,10 @@ impl Notices {
         self.untold.first()
     }
 
+    pub(crate) fn untold_count(&self) -> usize {
+        self.untold.len()
+    }
+
     pub(crate) fn has_untold_decline(&self) -> bool {
         self.untold.iter().any(|notice| notice.kind == NoticeKind::Decline)
     }

@@ -32,6 +32,7 @@ pub(crate) struct DecidedEffect {
     pub(crate) currency: Option<Currency>,
     pub(crate) confirmed_by: ConfirmedBy,
     pub(crate) order_check: OrderCheck,
+    pub(crate) live: Option<bool>,
     pub(crate) refunded_total: Option<Amount>,
     pub(crate) hold: Option<(HoldReason, String)>,
     pub(crate) particulars: Particulars,
@@ -75,7 +76,7 @@ impl OutboxEntry {
         self.state == DeliveryState::Dismissed && !self.refusal.is_empty()
     }
 
-    /// A retry sends a refused effect again, even after its dismissal.
+    /// An operator can take back the dismissal of a refused effect.
     pub(super) fn may_yet_be_sent(&self) -> bool {
         !self.is_settled() || self.is_dismissed_refusal()
     }
@@ -106,6 +107,7 @@ impl OutboxEntry {
         data.currency = decided.currency.clone();
         data.confirmed_by = decided.confirmed_by;
         data.order_check = decided.order_check;
+        data.live = decided.live;
         data.refunded_total = decided.refunded_total;
         data.reason = decided.hold.as_ref().map(|(reason, _)| *reason);
         data.detail = decided.hold.as_ref().map(|(_, detail)| detail.clone());
@@ -128,7 +130,7 @@ impl OutboxEntry {
         self.failures = self.failures.saturating_add(1);
     }
 
-    /// The shop's reason stays, which is how a retry knows what to undo.
+    /// The shop's reason stays, which tells it from a skip when the dismissal is taken back.
     pub(super) fn dismiss_refusal(&mut self) {
         self.state = DeliveryState::Dismissed;
     }
@@ -163,6 +165,7 @@ impl OutboxEntry {
             currency: form.currency.clone(),
             confirmed_by: form.confirmed_by,
             order_check: form.order_check,
+            live: form.live,
             refunded_total: form.refunded_total,
             hold: form.hold.clone(),
             particulars: form.particulars.clone(),
@@ -190,6 +193,7 @@ impl OutboxEntry {
             currency: effect.currency,
             confirmed_by: effect.confirmed_by,
             order_check: effect.order_check,
+            live: effect.live,
             refunded_total: effect.refunded_total,
             hold: effect.hold,
             particulars: effect.particulars,

@@ -46,7 +46,8 @@ impl Takeover {
         self.has_won_since
     }
 
-    pub(crate) fn note_times(&mut self, seen: &Observation, took_over_at: Timestamp) {
+    /// `took_over_at` is `None` while the account is watched.
+    pub(crate) fn note_times(&mut self, seen: &Observation, took_over_at: Option<Timestamp>) {
         if let Some(created_at) = seen.created_at {
             self.note_unpaid(created_at);
         }
@@ -54,6 +55,7 @@ impl Takeover {
             self.note_unpaid(*span.start());
             self.note_paid(*span.end());
         }
+        let Some(took_over_at) = took_over_at else { return };
         if !seen.refund_times.is_empty() {
             let earlier = seen.refund_times.iter().filter(|(at, _)| *at < took_over_at);
             self.refunded_before = earlier.map(|(_, amount)| *amount).sum();

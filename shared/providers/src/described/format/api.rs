@@ -25,6 +25,17 @@ pub(crate) struct Api {
     #[serde(default)]
     pub(crate) fails_when: Condition,
     pub(crate) lookups_per_minute: Option<std::num::NonZeroU32>,
+    pub(crate) branches: Option<Branches>,
+}
+
+/// For a provider whose lists show one of the account's branches at a time, such as a location.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Branches {
+    pub(crate) path: Template,
+    pub(crate) ids: Field,
+    /// That of the lists, which takes one id.
+    pub(crate) parameter: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -59,12 +70,15 @@ pub(crate) struct PaymentFormat {
     pub(crate) no_sale_when: Condition,
 }
 
-/// A call for the reference of a payment that has none of its own.
+/// A call for the reference that the payment's order has.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OrderCall {
     pub(crate) path: Template,
     pub(crate) reference: Field,
+    /// The buyer can set the payment's own reference, so that counts only where there is no order.
+    #[serde(default)]
+    pub(crate) outranks_payment: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -137,7 +151,7 @@ pub(crate) struct Listing {
 pub(crate) struct Each {
     pub(crate) path: Template,
     pub(crate) root: Option<Pointer>,
-    /// A list of ids in the payment.
+    /// The ids in the payment.
     pub(crate) ids: Option<Pointer>,
 }
 
@@ -184,7 +198,7 @@ pub(crate) struct Paging {
     pub(crate) next: Field,
     /// The number of the first page.
     pub(crate) first: Option<usize>,
-    /// A page with fewer rows is the last.
+    /// A page with fewer rows that comes twice is the last.
     pub(crate) size: Option<usize>,
     /// In the reply: how many pages there are.
     #[serde(default)]
@@ -201,6 +215,17 @@ pub(crate) enum PagingBy {
     Offset,
     Url,
     LastId,
+}
+
+impl RowsAre {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Payments => "the list of payments",
+            Self::Refunds => "refunds",
+            Self::Disputes => "disputes",
+            Self::Events => "the list of events",
+        }
+    }
 }
 
 impl PaymentFormat {

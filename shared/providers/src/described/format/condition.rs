@@ -6,13 +6,13 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Expected, Many, Pointer, Scope, Template};
+use super::{Expected, Many, Node, Pointer, Scope, Template};
 use crate::json::Flaw;
 
 /// Tables, of which one has to hold in all of its keys. With no table, it never holds.
 pub(crate) type Condition = Many<BTreeMap<Pointer, Many<Test>>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Test {
     Is(Pattern),
     Not(Many<Pattern>),
@@ -21,7 +21,7 @@ pub(crate) enum Test {
 /// A text, in which one `*` stands for anything. `""` matches what is absent, and `"*"` whatever is there.
 ///
 /// It is cut at the `*` before any place is filled in, so a `*` in a provider's data is only itself.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Pattern {
     start: Template,
@@ -48,6 +48,12 @@ impl Pattern {
             None => rest.is_empty(),
             Some(end) => !text.is_empty() && fill(end).is_some_and(|end| rest.ends_with(&end)),
         }
+    }
+
+    /// Whether it matches every text that `other` does.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        let any_text = other.end.as_ref().map(|end| format!("\0{}", end.start())).unwrap_or_default();
+        self.matches(&format!("{}{any_text}", other.start.start()), Scope::of(&Node::Absent))
     }
 
     fn matches_at(&self, pointer: &Pointer, scope: Scope<'_>) -> bool {

@@ -8,7 +8,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Expected, Pointer, Scope};
+use super::{Expected, Node, Pointer, Scope};
 
 /// One value, or a list of them. A number or a boolean stands for its spelling.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,12 @@ pub(crate) struct Many<T>(Vec<T>);
 impl<T> Default for Many<T> {
     fn default() -> Self {
         Self(Vec::new())
+    }
+}
+
+impl<T> From<T> for Many<T> {
+    fn from(one: T) -> Self {
+        Self(vec![one])
     }
 }
 
@@ -114,12 +120,21 @@ impl fmt::Display for Place {
 
 impl Place {
     pub(crate) fn text<'a>(&'a self, scope: Scope<'a>) -> Option<&'a str> {
-        match self {
-            Self::At(pointer) => pointer.text(scope),
-            Self::EndOfUrl(pointer) => pointer.text(scope)?.split(['?', '#']).next()?.rsplit('/').next(),
-            Self::Fixed(value) => Some(value.as_str()),
-        }
-        .filter(|text| !text.is_empty())
+        self.texts(scope).into_iter().next()
+    }
+
+    pub(crate) fn texts<'a>(&'a self, scope: Scope<'a>) -> Vec<&'a str> {
+        let at = |pointer: &Pointer| pointer.nodes(scope).into_iter().filter_map(Node::text);
+        let mut texts: Vec<_> = match self {
+            Self::At(pointer) => at(pointer).collect(),
+            Self::EndOfUrl(pointer) => {
+                at(pointer).filter_map(|url| url.split(['?', '#']).next()?.rsplit('/').next()).collect()
+            }
+            Self::Fixed(value) => vec![value.as_str()],
+        };
+        texts.retain(|text| !text.is_empty());
+        texts.dedup();
+        texts
     }
 }
 

@@ -25,7 +25,8 @@ pub(super) use self::node::Node;
 pub(super) use self::pointer::{Pointer, Scope, Source, Variables};
 pub(super) use self::template::{Piece, Template};
 pub(super) use self::webhook::{
-    Auth, BodyFormat, Certificate, Dedupe, Encoding, EventRule, Find, Says, Scheme, SecretEncoding, WebhookFormat,
+    Auth, BodyFormat, Certificate, Dedupe, Encoding, EventRule, Find, Reason, Says, Scheme, SecretEncoding,
+    WebhookFormat,
 };
 
 #[derive(Clone, Debug, Deserialize)]

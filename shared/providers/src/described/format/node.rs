@@ -9,7 +9,7 @@ use crate::json::Flaw;
 /// What lies deeper reads as absent. It bounds the work that one body can cause.
 const DEPTH_MAX: usize = 24;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub(crate) enum Node {
     /// Also `null` and `""`.
     #[default]

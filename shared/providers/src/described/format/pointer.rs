@@ -119,6 +119,16 @@ impl Pointer {
         self.nodes(scope).into_iter().find_map(Node::text)
     }
 
+    /// The items of the lists that it reaches, or else the values themselves. Where a payment can have only one
+    /// dispute, that is an object and no list.
+    pub(crate) fn items<'a>(&self, scope: Scope<'a>) -> Vec<&'a Node> {
+        self.rows(scope).unwrap_or_else(|| self.nodes(scope))
+    }
+
+    pub(crate) fn has_wildcard(&self) -> bool {
+        self.path.split('/').any(|step| step == "*")
+    }
+
     /// The items of the lists that it reaches. `None`: it reaches no list.
     pub(crate) fn rows<'a>(&self, scope: Scope<'a>) -> Option<Vec<&'a Node>> {
         let nodes = self.nodes(scope);

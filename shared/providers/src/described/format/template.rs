@@ -59,6 +59,10 @@ impl Template {
         self.0.iter().filter_map(|piece| if let Piece::At(pointer) = piece { Some(pointer) } else { None })
     }
 
+    pub(crate) fn has_place_before_query(&self) -> bool {
+        self.0.len() > 1 && !self.start().contains('?')
+    }
+
     /// The text before its first place.
     pub(crate) fn start(&self) -> &str {
         if let Some(Piece::Text(text)) = self.0.first() { text } else { "" }

@@ -177,11 +177,15 @@ pub(crate) enum Reason {
     NoChange,
     NoPayment,
     ToldOtherwise,
-    /// It may be about money, in a product of the provider's that the description does not cover.
+    /// It may be about money, in a product of the provider's that the description does not cover. It is held.
     NotFollowed,
 }
 
 impl Says {
+    pub(crate) fn moves_money(self) -> bool {
+        matches!(self, Self::Paid | Self::Refund | Self::Dispute | Self::DisputeLost)
+    }
+
     pub(crate) fn is_of_a_dispute(self) -> bool {
         matches!(self, Self::Dispute | Self::DisputeWon | Self::DisputeLost | Self::DisputeChanged | Self::Warning)
     }

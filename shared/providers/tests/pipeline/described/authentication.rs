@@ -104,7 +104,7 @@ fn a_form_may_name_its_event_in_a_header_and_its_payment_in_the_url() {
 #[test]
 fn a_repeat_is_told_by_fields_by_the_body_or_never() {
     for (dedupe, duplicates) in
-        [(r#"["/payment", "/type"]"#, 2), (r#""body""#, 1), (r#""never""#, 0), (r#""/absent""#, 0)]
+        [(r#""/type""#, 2), (r#"["/payment", "/type"]"#, 1), (r#""body""#, 1), (r#""never""#, 0), (r#""/absent""#, 0)]
     {
         let acme = Acme::new(&format!("webhook.dedupe = {dedupe}"));
         for body in [BODY, BODY, &format!("{BODY} ")] {

@@ -31,7 +31,9 @@ fn serve(acme: &Acme, queries: [&str; 3], more: impl Fn(usize) -> Value) {
 fn every_page_is_read() {
     let cases = [
         (r#"by = "cursor", parameter = "at", next = "/next""#, ["", "&at=c%261", "&at=c%262"]),
-        (r#"by = "page", parameter = "at""#, ["", "&at=2", "&at=3"]),
+        (r#"by = "page", parameter = "at", first = 1"#, ["", "&at=2", "&at=3"]),
+        (r#"by = "page", parameter = "at""#, ["", "&at=1", "&at=2"]),
+        (r#"by = "offset", parameter = "at", size = 100"#, ["", "&at=2", "&at=4"]),
         (r#"by = "page", parameter = "at", first = 0, pages = "/pages""#, ["", "&at=1", "&at=2"]),
         (r#"by = "offset", parameter = "at", size = 2"#, ["", "&at=2", "&at=4"]),
         (r#"by = "last_id", parameter = "at", next = "/id", more_when = { "/more" = true }"#, ["", "&at=p2", "&at=p4"]),
@@ -100,5 +102,5 @@ fn a_list_that_the_key_may_not_read_is_named() {
     acme.answer("/payments", 200, json!({ "rows": [] }));
     assert_eq!(missing(), [""; 0]);
     acme.answer("/payments", 403, "");
-    assert_eq!(missing(), ["the list of payments (catching up and reconcile stop there)"]);
+    assert_eq!(missing(), ["the list of payments"]);
 }

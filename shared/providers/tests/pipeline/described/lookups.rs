@@ -110,7 +110,9 @@ fn refunds_are_summed_over_pages_and_only_this_payments_finished_ones_count() {
     let acme = Acme::new(REFUNDS);
     let refund = |id, payment, state, amount| json!({ "id": id, "payment": payment, "state": state, "amount": amount });
     let first = [refund(1, "p1", "done", 1000), refund(2, "p2", "done", 2000), refund(3, "p1", "new", 4000)];
-    acme.answer("/refunds?payment=p1", 200, json!({ "rows": first, "pages": 2 }));
+    for page in ["", "&page=1"] {
+        acme.answer(&format!("/refunds?payment=p1{page}"), 200, json!({ "rows": first, "pages": 2 }));
+    }
     let second = |state| json!({ "rows": [refund(1, "p1", "done", 1000), refund(4, "p1", state, 500)], "pages": 2 });
     acme.answer("/refunds?payment=p1&page=2", 200, second("done"));
     acme.show(json!({}));

@@ -7,6 +7,7 @@ mod lookups;
 mod properties;
 mod refunds;
 mod refusals;
+mod slips;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -72,7 +73,7 @@ struct Acme {
 
 impl Acme {
     fn new(changes: &str) -> Self {
-        let world = World::with_every_effect();
+        let world = World::new();
         let description = description(changes);
         world.set("accounts", json!({ "names": ["custom-acme"] }));
         world.set("custom-acme.webhook", json!({ "secrets": [SECRET], "description": description }));

@@ -62,7 +62,7 @@ fn an_order_that_is_captured_parcel_by_parcel_is_not_held_in_between() {
 
 #[test]
 fn a_refund_that_was_not_carried_out_is_a_failed_attempt_and_undoes_nothing() {
-    let world = World::with_every_effect();
+    let world = World::new();
     world.adyen(authorisation("visa"));
     world.adyen(adyen_item("REFUND", "P1", "R1", 1000));
     let mut refused = adyen_item("REFUND", "P1", "R2", 2000);
@@ -97,7 +97,7 @@ fn each_way_that_a_dispute_ends_is_told() {
 #[test]
 fn a_further_round_after_a_win_is_a_warning_and_can_go_either_way() {
     for (ending, told) in [("PREARBITRATION_LOST", Some("payment.reversed")), ("PREARBITRATION_WON", None)] {
-        let world = World::with_every_effect();
+        let world = World::new();
         world.adyen(authorisation("visa"));
         for code in ["CHARGEBACK", "CHARGEBACK_REVERSED", "PREARBITRATION_OPEN", ending] {
             world.adyen(adyen_item(code, "P1", "D1", 10_000));

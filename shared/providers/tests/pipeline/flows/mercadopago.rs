@@ -13,6 +13,7 @@ fn approved(id: u64, amount: u64) -> Value {
     json!({
         "id": id,
         "status": "approved",
+        "collector_id": 100_200_300,
         "transaction_amount": amount,
         "currency_id": "BRL",
         "external_reference": "basket",
@@ -117,7 +118,7 @@ fn an_unsigned_ipn_call_is_refused_without_ringing_the_alarm() {
 
 #[test]
 fn what_only_the_payments_side_shows_reaches_its_order() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut payment = world.in_flow(Mercadopago, Flow::Order);
     world.play(&mut payment, &[CAPTURE]);
     world.announce(&world.reach(&mut payment, "stop_delivery_op_wh"));

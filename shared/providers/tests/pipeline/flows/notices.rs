@@ -7,7 +7,7 @@ use crate::world::{CAPTURE, HOUR, World};
 
 #[test]
 fn each_decline_is_told_once_with_its_cause() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut payment = world.payment(Stripe);
     world.play(&mut payment, &[Step::Decline, Step::Decline]);
     world.run_for(HOUR);
@@ -19,7 +19,7 @@ fn each_decline_is_told_once_with_its_cause() {
 
 #[test]
 fn a_decline_that_is_heard_of_after_the_payment_is_old_news() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut payment = world.payment(Stripe);
     let decline = world.happen(&mut payment, &[Step::Decline]).remove(0);
     world.play(&mut payment, &[CAPTURE]);
@@ -29,7 +29,7 @@ fn a_decline_that_is_heard_of_after_the_payment_is_old_news() {
 
 #[test]
 fn a_due_date_that_passes_is_a_failed_attempt() {
-    let world = World::with_every_effect();
+    let world = World::new();
     world.play(&mut world.payment(Asaas), &[Step::Await]);
     world.outwait();
     assert_eq!(world.effect("payment.attempt_failed")["cause"], "OVERDUE");
@@ -43,7 +43,7 @@ fn a_fraud_warning_moves_no_money_and_reaches_only_a_shop_that_asks() {
         (Adyen, "NOTIFICATION_OF_FRAUD"),
     ];
     for (provider, name) in warnings {
-        let (asking, silent) = (World::with_every_effect(), World::new());
+        let (asking, silent) = (World::new(), World::with_only_money());
         for world in [&asking, &silent] {
             let mut payment = world.payment(provider);
             world.play(&mut payment, &[CAPTURE]);

@@ -101,22 +101,21 @@ fn a_thin_event_leads_to_its_payment() {
 }
 
 #[test]
-fn a_key_that_reads_only_intents_and_charges_takes_the_webhooks_word_for_the_rest() {
-    let world = World::new();
-    for path in ["/v1/checkout/sessions", "/v1/invoice_payments", "/v1/disputes"] {
+fn a_payment_waits_for_a_right_that_the_key_lacks() {
+    for (path, flow) in [("/v1/checkout/sessions", Flow::Checkout), ("/v1/invoice_payments", Flow::Renewal)] {
+        let world = World::with_only_money();
         world.api_at(path, [Reply::Status(403)]);
-    }
-    let mut payment = world.in_flow(Stripe, Flow::Checkout);
-    let events = world.happen(&mut payment, &[CAPTURE]);
-    world.announce(&events[0]);
-    assert_eq!(world.told(), NOTHING);
-    events[1..].iter().for_each(|event| world.announce(event));
-    world.play(&mut payment, &[Step::OpenDispute]);
+        let mut payment = world.in_flow(Stripe, flow);
+        let events = world.happen(&mut payment, &[CAPTURE]);
+        world.announce(&events[0]);
+        world.run_for(HOUR);
+        assert_eq!(world.told(), NOTHING, "{path}");
+        assert!(world.signals("lookup failed") > 0);
 
-    assert_eq!(world.types(), ["payment.paid", "payment.disputed"]);
-    assert_eq!(world.effect("payment.paid")["reference"], payment.reference);
-    assert_eq!(world.effect("payment.disputed")["confirmed_by"], "webhook");
-    assert_eq!(world.signals("lookup failed"), 0);
+        world.api_at(path, [Reply::Truth]);
+        world.run_for(2 * HOUR);
+        assert_eq!(world.types(), ["payment.paid"], "{path}");
+    }
 }
 
 #[test]
@@ -161,7 +160,7 @@ fn a_declined_card_is_no_failure_if_only_the_session_shows_that_another_was_auth
 
 #[test]
 fn a_decline_is_no_failure_if_the_buyer_pays_between_the_two_calls_of_its_lookup() {
-    let world = World::new();
+    let world = World::with_only_money();
     let mut payment = world.in_flow(Stripe, Flow::Checkout);
     let decline = world.happen(&mut payment, &[Step::Decline]).remove(0);
     world.api(&payment, [Reply::As(Box::new(payment.clone())), Reply::Truth]);

@@ -21,7 +21,7 @@ fn cycle(world: &World, subscription: &Payment, flow: Flow) -> Payment {
 #[test]
 fn a_subscription_goes_round_in_circles_and_each_turn_has_its_own_id() {
     for provider in BILLING {
-        let world = World::with_every_effect();
+        let world = World::new();
         let mut subscription = world.in_flow(provider, Flow::Subscription);
         for step in LIFE {
             world.play(&mut subscription, &[step]);
@@ -39,7 +39,7 @@ fn a_subscription_goes_round_in_circles_and_each_turn_has_its_own_id() {
 #[test]
 fn late_events_do_not_bring_an_ended_subscription_back() {
     for provider in BILLING {
-        let world = World::with_every_effect();
+        let world = World::new();
         let mut subscription = world.in_flow(provider, Flow::Subscription);
         world.happen(&mut subscription, &LIFE).iter().rev().for_each(|event| world.announce(event));
         world.outwait();
@@ -49,7 +49,7 @@ fn late_events_do_not_bring_an_ended_subscription_back() {
 
 #[test]
 fn one_stale_lookup_does_not_make_a_subscription_active_again() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut subscription = world.in_flow(Stripe, Flow::Subscription);
     world.play(&mut subscription, &[Step::ACTIVATE]);
     let while_active = Reply::As(Box::new(subscription.clone()));
@@ -65,7 +65,7 @@ fn one_stale_lookup_does_not_make_a_subscription_active_again() {
 
 #[test]
 fn a_release_does_not_bring_an_ended_subscription_back() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut subscription = world.in_flow(Stripe, Flow::Subscription);
     let activation = world.happen(&mut subscription, &[Step::ACTIVATE]);
     // The end's webhook is lost. One lookup shows it, and then lookups fail.
@@ -85,7 +85,7 @@ fn a_release_does_not_bring_an_ended_subscription_back() {
 #[test]
 fn a_shop_that_did_not_ask_hears_nothing_of_subscriptions() {
     for provider in BILLING {
-        let world = World::new();
+        let world = World::with_only_money();
         world.play(&mut world.in_flow(provider, Flow::Subscription), &LIFE);
         world.outwait();
         assert_eq!(world.told(), NOTHING, "{provider}");
@@ -95,7 +95,7 @@ fn a_shop_that_did_not_ask_hears_nothing_of_subscriptions() {
 #[test]
 fn month_two_is_a_renewal_and_no_second_payment_of_the_first_order() {
     for provider in BILLING {
-        let world = World::new();
+        let world = World::with_only_money();
         world.set("orders", json!({ "required": true }));
         let mut subscription = world.in_flow(provider, Flow::Subscription);
         world.happen(&mut subscription, &[Step::ACTIVATE]);
@@ -163,7 +163,7 @@ fn a_released_payment_that_only_its_invoice_announced_has_its_amount() {
 
 #[test]
 fn a_release_prefers_a_lookup_that_works_again_to_what_a_failed_bill_suggests() {
-    let world = World::with_every_effect();
+    let world = World::new();
     let mut subscription = world.in_flow(Mercadopago, Flow::Subscription);
     world.play(&mut subscription, &[Step::ACTIVATE]);
     world.run_for(HOUR);

@@ -58,7 +58,7 @@ pub(super) fn views(world: &World) -> Vec<PaymentView> {
 
 /// Each file's name and lines.
 pub(super) fn files(world: &World) -> [(&'static str, Vec<String>); 4] {
-    // What is known of a service's health lasts for minutes, and no earlier release reads it.
+    // What is known of a service's health lasts for minutes.
     let lasting = world.table().items().into_iter().filter(|item| !item.key.pk.starts_with("health#"));
     let items = lasting.map(|item| serde_json::to_string(&GoldenItem::of(item)).unwrap());
     let messages: BTreeSet<String> = world.state().sent.iter().map(|message| message.body.clone()).collect();

@@ -2,6 +2,7 @@
 //! format that it does not know. This file is about format 1, whose files never change.
 
 mod format_2;
+mod format_3;
 mod golden;
 mod story;
 
@@ -25,59 +26,6 @@ fn restored() -> World {
     world.skip(10 * MINUTE);
     golden::restore(1, &world);
     world
-}
-
-/// What a reader of format 1 passes over, and loses nothing by.
-const ADDITIONS: [&str; 3] = ["about", "ignored_for", "notices"];
-
-fn strip_additions(json: &mut Value) {
-    match json {
-        Value::Object(fields) => {
-            fields.retain(|name, _| !ADDITIONS.contains(&name.as_str()));
-            fields.values_mut().for_each(strip_additions);
-        }
-        Value::Array(items) => items.iter_mut().for_each(strip_additions),
-        _ => {}
-    }
-}
-
-/// A reader of format 1 would send such an effect without its further fields, and so with another body.
-fn has_unsent_effect_with_particulars(item: &Value) -> bool {
-    let mut effects = item["data"]["out"]["fx"].as_array().into_iter().flatten();
-    effects.any(|effect| effect["about"].is_object() && effect["st"] != "delivered")
-}
-
-fn is_waiting(item: &Value) -> bool {
-    !item["due"].is_null()
-}
-
-#[test]
-fn what_uses_nothing_new_is_still_written_in_format_1() {
-    let [(_, items), (_, messages), ..] = golden::files(&Story::told().world);
-    assert!(messages.iter().all(|message| message.starts_with(r#"{"v":1,"#)));
-    assert_eq!(items.len(), golden("items.jsonl").len());
-
-    for (item, golden) in items.iter().zip(golden("items.jsonl")) {
-        let mut item: Value = serde_json::from_str(item).unwrap();
-        let mut golden: Value = serde_json::from_str(&golden).unwrap();
-        if has_unsent_effect_with_particulars(&item) {
-            golden["v"] = 2.into();
-        }
-        // The first release stops looking this payment up sooner, so its wait is over in the golden items.
-        if item["pk"] == "pay#stripe#pi_refunded" && is_waiting(&item) {
-            assert_eq!(item["v"], 1);
-            continue;
-        }
-        if item["data"].to_string().contains("ignored_for") {
-            item["listed"] = Value::Null;
-        }
-        // The first release never reads this part of the index.
-        if item["flagged"].to_string().contains("untaken") {
-            item["flagged"] = Value::Null;
-        }
-        strip_additions(&mut item);
-        assert_eq!(item, golden);
-    }
 }
 
 #[test]

@@ -91,10 +91,10 @@ impl World {
         world
     }
 
-    /// With declines, subscriptions and warnings told too.
-    pub(crate) fn with_every_effect() -> Self {
+    /// With declines, subscriptions and warnings left out.
+    pub(crate) fn with_only_money() -> Self {
         let world = Self::new();
-        world.set("effects", serde_json::json!({ "also": ["attempts", "subscriptions", "warnings"] }));
+        world.set("effects", serde_json::json!({ "also": [] }));
         world
     }
 
@@ -158,6 +158,11 @@ impl World {
 
     pub(crate) fn dismiss(&self, payment: &Payment) {
         block_on(self.pipeline.dismiss(&key(payment), &operator())).unwrap();
+        self.settle();
+    }
+
+    pub(crate) fn undismiss(&self, payment: &Payment) {
+        block_on(self.pipeline.undismiss(&key(payment), &operator())).unwrap();
         self.settle();
     }
 

@@ -102,10 +102,15 @@ impl World {
         block_on(self.pipeline.order(&reference.parse().unwrap())).unwrap()
     }
 
-    /// The path of every call to a provider, other than for a token.
+    /// The path of every call to a provider, other than for a token or for the id of its account.
     pub(crate) fn lookups(&self) -> Vec<String> {
         let state = self.state();
-        state.requests.iter().map(|it| it.uri().path().to_owned()).filter(|path| path != "/oauth/token").collect()
+        state
+            .requests
+            .iter()
+            .map(|it| it.uri().path().to_owned())
+            .filter(|path| !["/oauth/token", "/users/me"].contains(&path.as_str()))
+            .collect()
     }
 
     /// The calls made since this was last asked.
