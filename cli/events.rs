@@ -146,7 +146,7 @@ async fn queued_by(provider: Provider, request: http::Request<Vec<u8>>) -> Resul
     let (parts, body) = request.into_parts();
     let mut incoming = Incoming::new(parts.headers, body, Timestamp::from_millis(SENT_MS));
     incoming.query = parts.uri.query().unwrap_or_default().to_owned();
-    Receiver::new(ports, webhook).receive(&parts.method, &incoming).await;
+    Receiver::new(ports, webhook).receive(None, &parts.method, &incoming).await;
     Ok(queue.take())
 }
 

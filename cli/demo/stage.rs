@@ -70,7 +70,7 @@ impl Stage<'_> {
                 }
                 Beat::Register(amount) => {
                     let terms = Terms::new(amount.parse()?, payment.currency.parse()?)?;
-                    self.pipeline.register(&reference.parse()?, &terms).await?;
+                    self.pipeline.register(&reference.parse()?, &terms, false).await?;
                 }
                 Beat::NewPayment => payments.push(std::mem::replace(&mut payment, new_payment(None, PRICE_CENTS))),
                 Beat::Begin(flow) => {

@@ -63,7 +63,7 @@ async fn webhook(State(stack): Local, Path(account): Path<String>, parts: Parts,
     let Some(receiver) = stack.receivers.get(provider).filter(|_| exists) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    api::webhook_response(receiver.receive_for(label, &parts.method, &incoming(&parts, body)).await).into_response()
+    api::webhook_response(receiver.receive(label, &parts.method, &incoming(&parts, body)).await).into_response()
 }
 
 async fn merchant_api(State(stack): Local, parts: Parts, body: Bytes) -> Response {

@@ -84,7 +84,7 @@ impl Stack {
 
     async fn sweep(self: Arc<Self>) {
         loop {
-            if let Err(error) = self.pipeline.sweep(SystemHost.now() + INVOCATION_TIME).await {
+            if let Err(error) = self.pipeline.sweep(&[], SystemHost.now() + INVOCATION_TIME).await {
                 self.pipeline.report(None, &error);
             }
             tokio::time::sleep(SWEEP_EVERY).await;

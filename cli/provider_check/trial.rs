@@ -64,7 +64,7 @@ impl Bench {
     async fn wait_out(&self) -> Result<()> {
         for _ in 0..DAYS_WAITED {
             self.clock.skip(DAY);
-            self.pipeline.sweep(self.clock.now() + INVOCATION).await?;
+            self.pipeline.sweep(&[], self.clock.now() + INVOCATION).await?;
             self.consume().await;
         }
         Ok(())
@@ -88,7 +88,7 @@ impl Bench {
         *api.calls() = Calls { unused: replies.into(), made: Vec::new() };
         match (webhook, id) {
             (Some(webhook), _) => {
-                let answer = self.receiver.receive_for(Some(LABEL), &Method::POST, webhook).await;
+                let answer = self.receiver.receive(Some(LABEL), &Method::POST, webhook).await;
                 trial.fault = (answer.status != 200).then(|| refusal(answer.status, webhook, explainer));
             }
             (None, Some(id)) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use paylatch_core::ports::{Host, Sections};
-use paylatch_core::settings::{Accounts, TookOver, section_names_with};
+use paylatch_core::settings::{Accounts, TookOver, section_names};
 use paylatch_runtime::SystemHost;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -175,7 +175,7 @@ impl Plan {
         }
         let mut plan =
             Self { changes: Vec::new(), writes: Vec::new(), only_in_stack: Vec::new(), takeovers: Vec::new() };
-        for name in section_names_with(paylatch_providers::ALL, &accounts) {
+        for name in section_names(paylatch_providers::ALL, &accounts) {
             let old = stack.section(&name).await?;
             let new = file.get(&name).map(String::as_str);
             if new.is_none() && others == Others::Keep {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use paylatch_sandbox::{Event, Kind, Payment, Phase, Provider, Step, Truth};
+use serde_json::Value;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -13,6 +14,8 @@ pub(crate) struct Ledger {
     /// `effects.also` names every topic. Otherwise it names none.
     pub(crate) asks_for_more: bool,
     pub(crate) news: News,
+    /// Until then the accounts are only watched.
+    pub(crate) took_over_ms: Option<u64>,
     /// When the faults had stopped, and all work had ended for the first time.
     pub(crate) settled_ms: Option<u64>,
     /// In the order that they reached the shop.
@@ -50,6 +53,13 @@ impl Ledger {
         self.stories.len() - 1
     }
 
+    /// Whether the old handler may have dealt with some of it. Providers give their times to the second.
+    pub(crate) fn straddles_the_takeover(&self, story: &Story) -> bool {
+        let has_begun_by = |at_ms| story.until(at_ms).iter().any(|moment| moment.truth.phase != Phase::Open);
+        let is_said_to = story.actions.iter().any(|action| action.verb == Verb::Dismiss("takeover"));
+        is_said_to || self.took_over_ms.is_some_and(|at_ms| has_begun_by(at_ms + 2000))
+    }
+
     pub(crate) fn story_of(&self, payment_id: &str) -> Option<usize> {
         self.by_payment_id.get(payment_id).copied()
     }
@@ -64,6 +74,8 @@ pub(crate) struct Story {
     pub(crate) payment: Payment,
     pub(crate) moments: Vec<Moment>,
     pub(crate) oddity: Option<Oddity>,
+    /// The reference that it carried at first, and until when.
+    pub(crate) former_reference: Option<(String, u64)>,
     /// The provider's API shows it this much behind, for as long as the faults last.
     pub(crate) lag_ms: u64,
     pub(crate) lookups: Vec<Lookup>,
@@ -120,6 +132,7 @@ impl Story {
             payment,
             moments: Vec::new(),
             oddity: None,
+            former_reference: None,
             lag_ms: 0,
             lookups: Vec::new(),
             has_nonsense: false,
@@ -138,6 +151,15 @@ impl Story {
         let events = self.payment.advance(step, at_ms).expect("scripts take only steps that the provider allows");
         self.moments.push(Moment { at_ms, step, truth: self.payment.truth(), is_announced: false, is_omitted: false });
         events
+    }
+
+    /// As the provider showed it then.
+    pub(crate) fn shown_at(&self, at_ms: u64) -> Payment {
+        let mut payment = self.payment.as_of(at_ms);
+        if let Some((former, _)) = self.former_reference.as_ref().filter(|(_, until_ms)| at_ms < *until_ms) {
+            payment.reference.clone_from(former);
+        }
+        payment
     }
 
     pub(crate) fn is(&self, oddity: Oddity) -> bool {
@@ -195,19 +217,22 @@ pub(crate) enum Verb {
     Erase,
     /// Of a hold with this reason.
     Release(&'static str),
+    /// A release that keeps the money, and fulfils nothing.
+    Keep,
     Dismiss(&'static str),
     /// Of the effect with this sequence number, by `skip` or by dismissing its refusal.
     Skip(u64),
 }
 
+#[derive(Default)]
 pub(crate) struct Order {
     pub(crate) reference: String,
     pub(crate) stories: Vec<usize>,
     pub(crate) is_split: bool,
     /// It is registered as one that takes shares, and not split by its bindings.
     pub(crate) is_partial: bool,
-    /// What the API said in the end.
-    pub(crate) reads_paid: bool,
+    /// What the API said in the end, in the shape of an effect's `order`.
+    pub(crate) last_read: Value,
     /// Oldest first, without those that were rejected.
     pub(crate) registrations: Vec<Registration>,
 }

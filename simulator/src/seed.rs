@@ -31,6 +31,8 @@ const SWEEPS_MAX: usize = 300;
 const VISITS_MAX: usize = 12;
 /// One seed in this many runs a description of its provider, and not the provider's code.
 const DESCRIBED_EVERY: u64 = 16;
+/// One seed in this many only watches its accounts at first, and takes them over among the faults.
+const WATCHED_EVERY: u64 = 8;
 
 /// All that it takes to repeat a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,25 +102,34 @@ impl Seed {
             providers.dedup();
         }
         let is_described = self.number % DESCRIBED_EVERY == DESCRIBED_EVERY - 1;
+        // The others give no time of payment that the auditor could hold Paylatch to.
+        let is_watched = self.number % WATCHED_EVERY == 0;
+        let took_over_ms = is_watched.then(|| START_MS + rng.u64(10..=50) * SECOND_MS);
         if is_described {
             providers = vec![Provider::Asaas];
+        } else if is_watched {
+            providers = vec![Provider::Mercadopago, Provider::Adyen];
         }
         let (requires_orders, payments) = (rng.u8(..5) == 0, self.payments.unwrap_or(rng.usize(2..=3)));
         let asks_for_more = rng.u8(..3) > 0;
         let mut conditions = Conditions { is_traced, is_described, ..conditions(requires_orders, &mut rng) };
-        if asks_for_more {
-            let effects = conditions.sections.entry("effects".to_owned()).or_default();
-            effects["also"] = json!(["attempts", "subscriptions", "warnings"]);
+        if !asks_for_more {
+            conditions.sections.entry("effects".to_owned()).or_default()["also"] = json!([]);
         }
         let news = [News::Webhooks, News::Webhooks, News::WebhooksAndLists, News::Lists][rng.usize(..4)];
         if news != News::Webhooks {
             take_over(&mut conditions);
         }
+        for (provider, at_ms) in providers.iter().zip(std::iter::repeat(took_over_ms).map_while(|at_ms| at_ms)) {
+            let section = conditions.sections.entry(format!("{provider}.reconcile")).or_default();
+            section["took_over_at"] = json!(Timestamp::from_millis(at_ms).to_string());
+        }
         let world = World::new(conditions, Faults::drawn(&mut rng), rng.fork());
         world.with(|state| state.ledger.requires_orders = requires_orders);
         world.with(|state| state.ledger.asks_for_more = asks_for_more);
-        world.with(|state| state.ledger.news = news);
+        world.with(|state| (state.ledger.news, state.ledger.took_over_ms) = (news, took_over_ms));
         world.note(|| format!("PLAN faults until {}, orders.required: {requires_orders}, {news:?}", seconds(CALM_MS)));
+        world.note(|| format!("PLAN takeover at {:?}", took_over_ms.map(seconds)));
 
         let verdict =
             catch_unwind(AssertUnwindSafe(|| live_through(&world, &providers, payments))).unwrap_or_else(|_| {
@@ -184,7 +195,8 @@ fn outage(rng: &mut Rng) -> Range<u64> {
 fn live_through(world: &Arc<World>, providers: &[Provider], payments: usize) -> Verdict {
     let mut simulation = Simulation::new(world, providers);
     let webhooks = Script::write(world, &mut simulation, providers, payments);
-    if providers.iter().any(|provider| world.with(|state| state.ledger.news_of(*provider)) != News::Webhooks) {
+    let is_listed = |provider: &Provider| world.with(|state| state.ledger.news_of(*provider)) != News::Webhooks;
+    if providers.iter().any(is_listed) || world.with(|state| state.ledger.took_over_ms.is_some()) {
         sweep_until(world, &mut simulation, CAUGHT_UP_MS);
     }
     // Audited before the replay too, which could otherwise make good something that was lost.
@@ -203,7 +215,7 @@ fn live_through(world: &Arc<World>, providers: &[Provider], payments: usize) -> 
     finish(world, &mut simulation)
 }
 
-/// Nothing is due while a change is only in a list, so no sweep may be skipped.
+/// Nothing is due while a change is only in a list, or a payment only watched, so no sweep may be skipped.
 fn sweep_until(world: &World, simulation: &mut Simulation, end_ms: u64) {
     while world.now_ms() < end_ms {
         simulation.run_until(world.now_ms() + OVERDUE_MS);

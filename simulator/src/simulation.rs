@@ -132,7 +132,7 @@ async fn consume(stack: Rc<Stack>, consumer: Pipeline, batch: Vec<Queued>) {
 async fn sweep(stack: Rc<Stack>) {
     let world: &World = &stack.world;
     let work = async {
-        if let Err(error) = Box::pin(stack.pipeline.sweep(world.deadline())).await {
+        if let Err(error) = Box::pin(stack.pipeline.sweep(&[], world.deadline())).await {
             stack.pipeline.report(None, &error);
         }
     };

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::future::join_all;
 use paylatch_core::ports::{Effects, Host};
-use paylatch_core::settings::{Accounts, Section, section_names_with, validate};
+use paylatch_core::settings::{Accounts, Section, section_names, validate};
 use paylatch_core::{Effect, EffectType, PaymentKey};
 use paylatch_runtime::{Destination, SystemHost};
 use serde::Serialize;
@@ -114,7 +114,7 @@ fn conclude(findings: &[Finding], target: &Target, json: bool) -> Result<()> {
 async fn settings(target: &Target) -> Result<String> {
     let (mut count, mut problems) = (0, Vec::new());
     let accounts = settings_file::accounts(target.sections.section(Accounts::SECTION).await?.as_deref());
-    for name in section_names_with(paylatch_providers::ALL, &accounts.unwrap_or_default()) {
+    for name in section_names(paylatch_providers::ALL, &accounts.unwrap_or_default()) {
         let Some(json) = target.sections.section(&name).await? else { continue };
         problems.extend(
             validate(&Section::new(&name, Some(&json)), paylatch_providers::ALL).err().map(|it| it.to_string()),

@@ -9,7 +9,6 @@
 
 mod decide;
 mod error;
-mod form;
 mod listing;
 mod memory;
 mod model;
@@ -33,16 +32,16 @@ pub use model::account::Account;
 pub use model::amount::{Amount, BadAmount};
 pub use model::codes::{
     ConfirmedBy, DeliveryState, DisputeStage, EffectType, Field, HoldReason, Instalment, Kind, NoticeKind, OrderCheck,
-    Origin, Stage, Status, Step, UnknownCode,
+    OrderStatus, Origin, Stage, Status, Step, UnknownCode,
 };
-pub use model::effect::{Effect, EffectData};
+pub use model::effect::{Effect, EffectData, OrderState};
 pub use model::hold::{Difference, Hold};
 pub use model::names::{BadName, Currency, PaymentId, PaymentKey, Reference};
-pub use model::news::{Notice, Particulars, Proceeds, Purchase, Twin};
+pub use model::news::{Notice, Particulars, Plan, Proceeds, Purchase, Twin};
 pub use model::observation::{Details, Dispute, Observation, Operation, Refunded};
-pub use model::order::{Binding, Terms, TooPrecise};
-pub use model::payment::{Foreseen, Preview};
+pub use model::terms::{Binding, Terms, TooPrecise};
 pub use model::time::{BadTimestamp, Timestamp};
+pub use model::watch::{Foreseen, Preview};
 pub use movement::{Movement, MovementKind};
 pub use provider::{
     Authentic, Incoming, Known, Lookup, LookupError, Provider, Question, Reader, Reading, Reconcile, Stored, Trust,

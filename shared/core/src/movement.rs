@@ -3,7 +3,8 @@
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::payment::{OutboxEntry, Payment};
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
 use crate::{Amount, Currency, DeliveryState, EffectData, EffectType, Kind, Proceeds, Status, Timestamp};
 
 /// Money that came or went.
@@ -71,12 +72,12 @@ pub(crate) fn movements(payment: &Payment, effects: &[OutboxEntry]) -> Vec<Movem
         books.add_effect(entry);
     }
     let is_withheld = payment.kind == Kind::Payment
-        && payment.confirmed().is_paid()
-        && !payment.confirmed().is_voided()
+        && payment.evidence.confirmed().is_paid()
+        && !payment.evidence.confirmed().is_voided()
         && !payment.told.is_paid()
-        && !payment.is_ignored();
+        && payment.ignored.is_none();
     if is_withheld && books.movements.is_empty() {
-        books.add_untold(payment.changed_at(), None);
+        books.add_untold(payment.changed_at, None);
     }
     books.add_proceeds();
     books.add_refunded_interest();
@@ -94,11 +95,11 @@ impl Books<'_> {
     fn add_effect(&mut self, entry: &OutboxEntry) {
         let effect = entry.body(&self.payment.key);
         let data = &effect.data;
-        let told_by = Some((effect.id.clone(), entry.state()));
+        let told_by = Some((effect.id.clone(), entry.state));
         let mut amount = data.amount;
         let kind = match effect.effect_type {
             // An import took it back, so the old handler's books have it.
-            EffectType::Paid if self.payment.told.was_withdrawn() => return,
+            EffectType::Paid if self.payment.told.is_old() => return,
             EffectType::Paid | EffectType::PartPaid => {
                 // A `payment.paid` that follows the payment's own shares carries their total.
                 let counted = if effect.effect_type == EffectType::Paid { self.paid } else { Amount::ZERO };
@@ -118,7 +119,7 @@ impl Books<'_> {
             }
             EffectType::Refunded => MovementKind::Refund,
             EffectType::RefundFailed => MovementKind::RefundFailed,
-            EffectType::Reversed if self.payment.disputes.is_any_confirmed() => {
+            EffectType::Reversed if !self.payment.evidence.disputes.confirmed.is_empty() => {
                 self.charged_back = self.charged_back.saturating_add(amount.unwrap_or_default());
                 MovementKind::Chargeback
             }
@@ -136,7 +137,7 @@ impl Books<'_> {
         let mut occurred_at = data.particulars.occurred_at;
         if kind == MovementKind::Payment && self.movements.is_empty() {
             // The event with the exact time may have come after the effect was decided.
-            occurred_at = self.payment.particulars.paid_about().or(occurred_at);
+            occurred_at = self.payment.evidence.about.paid_about().or(occurred_at);
         }
         self.push(kind, amount, occurred_at, effect.timestamp, told_by);
     }
@@ -149,12 +150,12 @@ impl Books<'_> {
             return;
         }
         let (went_at, told_by) = told.map_or((None, None), |(data, told_by)| (data.particulars.occurred_at, told_by));
-        let captured = payment.confirmed().captured();
-        self.push(MovementKind::Payment, captured, payment.particulars.paid_about(), noticed_at, told_by.clone());
+        let captured = payment.evidence.confirmed().captured();
+        self.push(MovementKind::Payment, captured, payment.evidence.about.paid_about(), noticed_at, told_by.clone());
 
-        let unrefunded = captured.unwrap_or_default().saturating_sub(payment.refunded());
-        let lost = unrefunded.saturating_sub(payment.money_left().unwrap_or_default());
-        for (kind, amount) in [(MovementKind::Refund, payment.refunded()), (MovementKind::Chargeback, lost)] {
+        let unrefunded = captured.unwrap_or_default().saturating_sub(payment.evidence.refunded());
+        let lost = unrefunded.saturating_sub(payment.evidence.money_left().unwrap_or_default());
+        for (kind, amount) in [(MovementKind::Refund, payment.evidence.refunded()), (MovementKind::Chargeback, lost)] {
             if !amount.is_zero() {
                 self.push(kind, Some(amount), went_at, noticed_at, told_by.clone());
             }
@@ -162,7 +163,7 @@ impl Books<'_> {
     }
 
     fn add_proceeds(&mut self) {
-        let proceeds = self.payment.particulars.proceeds();
+        let proceeds = &self.payment.evidence.about.proceeds;
         let Some(first) = self.movements.iter_mut().find(|it| it.kind == MovementKind::Payment) else { return };
         first.amount = proceeds.gross.or(first.amount);
         first.proceeds = proceeds.clone();
@@ -172,8 +173,9 @@ impl Books<'_> {
     /// in the refund too.
     fn add_refunded_interest(&mut self) {
         let payment = self.payment;
-        let Some(gross) = payment.particulars.proceeds().gross else { return };
-        let interest = payment.refunds.confirmed_total().min(gross).saturating_sub(payment.refunded());
+        let Some(gross) = payment.evidence.about.proceeds.gross else { return };
+        let interest =
+            payment.evidence.refunds.confirmed.total().min(gross).saturating_sub(payment.evidence.refunded());
         if let Some(last) = self.movements.iter_mut().rfind(|it| it.kind == MovementKind::Refund) {
             last.amount = last.amount.map(|amount| amount.saturating_add(interest));
         }
@@ -187,8 +189,8 @@ impl Books<'_> {
         noticed_at: Timestamp,
         effect: Option<(String, DeliveryState)>,
     ) {
-        let currency = self.payment.confirmed().currency().cloned();
-        let method = self.payment.particulars.lasting().method.clone();
+        let currency = self.payment.evidence.confirmed().currency.clone();
+        let method = self.payment.evidence.about.lasting.method.clone();
         let proceeds = Proceeds::default();
         self.movements.push(Movement { kind, occurred_at, noticed_at, amount, currency, method, proceeds, effect });
     }

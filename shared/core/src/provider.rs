@@ -274,6 +274,8 @@ pub struct Known<'a> {
     pub refunded: Amount,
     /// The total that the shop was told is refunded.
     pub told_refunded: Amount,
+    /// A webhook has announced a refund with no amount, and none has been found.
+    pub awaits_refund_figure: bool,
     /// A dispute is open, or claimed to be.
     pub has_open_dispute: bool,
     /// The moment of the takeover, while it is not settled on which side of it the payment was paid.
@@ -282,6 +284,8 @@ pub struct Known<'a> {
     pub invoice: Option<&'a str>,
     /// The connected account that it belongs to, where the merchant is a platform.
     pub account: Option<&'a str>,
+    /// The provider's id for the buyer.
+    pub customer: Option<&'a str>,
     /// Every [`Observation::dispute_ids`] that has been heard.
     pub dispute_ids: &'a [String],
 }

@@ -3,13 +3,15 @@
 use serde::Serialize;
 
 use crate::model::notification::{Notification, State};
-use crate::model::order::{Order, Payable};
-use crate::model::payment::{OutboxEntry, Payment};
+use crate::model::order::Order;
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
 use crate::model::time::{optional_rfc3339, rfc3339};
+use crate::model::timeline::Timeline;
 use crate::movement::{Movement, movements};
 use crate::{
-    Amount, Currency, DeliveryState, Effect, Hold, Kind, LookupError, PaymentKey, Preview, Reference, Status, Step,
-    Timestamp,
+    Amount, Currency, DeliveryState, Effect, Hold, Kind, LookupError, OrderStatus, PaymentKey, Preview, Reference,
+    Status, Step, Timestamp,
 };
 
 /// How the timeline begins the cause of a failed call.
@@ -112,10 +114,22 @@ pub struct OrderView {
     pub currency: Option<Currency>,
     /// Whether every payment of it is a share.
     pub partial: bool,
-    /// Whether a payment has fulfilled it, and has not been wholly refunded.
+    /// Whether its status is `paid`.
     pub paid: bool,
+    /// Where it stands. This and the next four are what an effect has as its `order`.
+    pub status: OrderStatus,
+    /// All the money that it took.
+    pub paid_total: Option<Amount>,
+    /// What has gone back to the buyer.
+    pub refunded_total: Option<Amount>,
+    /// What chargebacks and failed captures have taken.
+    pub lost_total: Option<Amount>,
+    /// It grows with each change.
+    pub version: u32,
     /// Its payments, oldest first.
     pub payments: Vec<PaymentView>,
+    /// Its subscriptions, oldest first.
+    pub subscriptions: Vec<PaymentView>,
     /// The order's own story and those of its payments, as one.
     pub timeline: Vec<TimelineEntry>,
 }
@@ -142,33 +156,34 @@ pub struct NotificationView {
 
 impl PaymentView {
     pub(crate) fn of(payment: &Payment, effects: &[OutboxEntry]) -> Self {
-        let confirmed = payment.confirmed();
-        let claimed = payment.charge.claimed();
+        let confirmed = payment.evidence.confirmed();
+        let claimed = &payment.evidence.charge.claimed;
         let effect = |entry: &OutboxEntry| EffectView {
             effect: entry.body(&payment.key),
-            state: entry.state(),
-            failures: entry.failures(),
+            state: entry.state,
+            failures: entry.failures,
         };
         Self {
             key: payment.key.clone(),
             kind: payment.kind,
-            status: payment.told.status(),
+            status: payment.status(),
             reference: payment.reference().cloned(),
-            amount: confirmed.shown_amount().or(claimed.amount()),
-            currency: confirmed.currency().or(claimed.currency()).cloned(),
-            refunded_total: if confirmed.is_paid() { payment.refunded() } else { Amount::ZERO },
+            amount: confirmed.shown_amount().or(claimed.amount),
+            currency: confirmed.currency.clone().or_else(|| claimed.currency.clone()),
+            refunded_total: if confirmed.is_paid() { payment.evidence.refunded() } else { Amount::ZERO },
             hold: payment.first_hold().zip(payment.hold_id()).map(|(hold, id)| hold.into_hold(id)),
-            ignored: payment.ignored_for().map(str::to_owned),
+            ignored: payment.ignored.as_ref().map(|(reason, _)| reason.clone()),
             watched: payment.watch.as_ref().map(|watch| watch.preview.clone()),
-            changed_at: payment.changed_at(),
+            changed_at: payment.changed_at,
             due_at: payment.due(),
             effects: effects.iter().map(effect).collect(),
-            timeline: payment.timeline.entries().to_vec(),
+            timeline: entries(&payment.timeline),
             confirmed: None,
             movements: movements(payment, effects),
             is_untaken: payment.has_untaken_money(),
-            is_dismissed: payment.holds.has_dismissal() || effects.iter().any(OutboxEntry::is_dismissed_refusal),
-            is_releasing: payment.holds.is_releasing(),
+            is_dismissed: payment.evidence.rulings.has_dismissal()
+                || effects.iter().any(OutboxEntry::is_dismissed_refusal),
+            is_releasing: payment.evidence.rulings.releasing().is_some(),
         }
     }
 
@@ -191,6 +206,10 @@ impl PaymentView {
     }
 }
 
+fn entries(timeline: &Timeline) -> Vec<TimelineEntry> {
+    timeline.0.iter().cloned().map(|(at, step, text, times)| TimelineEntry { at, step, text, times }).collect()
+}
+
 impl TimelineEntry {
     /// Why this lookup or delivery failed, if it is one that did.
     pub fn failure(&self) -> Option<&str> {
@@ -204,21 +223,29 @@ impl TimelineEntry {
 
 impl OrderView {
     pub(crate) fn of(order: &Order, payments: Vec<PaymentView>) -> Self {
-        let mut timeline = order.timeline().entries().to_vec();
+        let mut timeline = entries(&order.timeline);
         for payment in &payments {
             let named =
                 |entry: &TimelineEntry| TimelineEntry { text: format!("{}: {}", payment.key, entry.text), ..*entry };
             timeline.extend(payment.timeline.iter().map(named));
         }
         timeline.sort_by_key(|entry| entry.at);
+        let (subscriptions, payments) = payments.into_iter().partition(|it| it.kind == Kind::Subscription);
+        let state = order.state();
         Self {
-            reference: order.reference().clone(),
-            registered: order.terms().is_some(),
-            amount: order.terms().map(|terms| terms.amount),
-            currency: order.terms().map(|terms| terms.currency.clone()),
-            partial: order.payable() == Payable::InShares,
-            paid: order.is_paid(),
+            reference: order.reference.clone(),
+            registered: order.terms.is_some(),
+            amount: order.terms.as_ref().map(|terms| terms.amount),
+            currency: order.currency().cloned(),
+            partial: order.takes_shares,
+            paid: state.status == OrderStatus::Paid,
+            status: state.status,
+            paid_total: state.paid_total,
+            refunded_total: state.refunded_total,
+            lost_total: state.lost_total,
+            version: state.version,
             payments,
+            subscriptions,
             timeline,
         }
     }

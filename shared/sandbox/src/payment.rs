@@ -24,6 +24,9 @@ pub struct Payment {
     /// It was made in test mode, which Stripe, Mercado Pago and Adyen say.
     #[serde(default)]
     pub is_test: bool,
+    /// Its chargebacks come with no id, which only Adyen imitates.
+    #[serde(default)]
+    pub has_nameless_chargebacks: bool,
     /// The id of the subscription that it pays, in the flows that have one.
     #[serde(default)]
     pub subscription: Option<String>,
@@ -55,6 +58,7 @@ impl Payment {
             cents,
             currency: imitation.currency().to_owned(),
             is_test: false,
+            has_nameless_chargebacks: false,
             subscription: None,
             flow: Flow::Plain,
             history: Vec::new(),

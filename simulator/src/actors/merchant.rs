@@ -27,12 +27,7 @@ pub(crate) async fn register(stack: Rc<Stack>, order: usize, prices: Vec<Price>)
         let terms = terms.expect("every currency here has two decimals");
         let began_ms = world.now_ms();
         world.note(|| format!("SHOP registers {reference} for {amount} {currency}"));
-        let is_registered = if is_partial {
-            insist(world, || Box::pin(stack.pipeline.register_partial(&reference, &terms))).await
-        } else {
-            insist(world, || Box::pin(stack.pipeline.register(&reference, &terms))).await
-        };
-        if is_registered {
+        if insist(world, || Box::pin(stack.pipeline.register(&reference, &terms, is_partial))).await {
             let registration = Registration { cents, currency, began_ms, acknowledged_ms: world.now_ms() };
             world.with(|state| state.ledger.orders[order].registrations.push(registration));
         }
@@ -86,12 +81,12 @@ pub(crate) async fn import(stack: Rc<Stack>, story: usize) {
     world.with(|state| state.ledger.stories[story].imported_ms = Some(now_ms));
 }
 
-/// Notes whether the API says that the order is paid.
+/// Notes where the API says that the order stands.
 pub(crate) async fn inspect(stack: Rc<Stack>, order: usize) {
     let reference = reference_of(&stack.world, order);
     let (view, _) = stack.world.invoke(Role::Api, Box::pin(stack.pipeline.order(&reference))).await;
-    let reads_paid = view.and_then(Result::ok).is_some_and(|view| view.paid);
-    stack.world.with(|state| state.ledger.orders[order].reads_paid = reads_paid);
+    let view = serde_json::to_value(view.and_then(Result::ok)).expect("a view is JSON");
+    stack.world.with(|state| state.ledger.orders[order].last_read = view);
 }
 
 fn reference_of(world: &World, order: usize) -> Reference {

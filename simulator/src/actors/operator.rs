@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use paylatch_core::{DeliveryState, Filter, HoldReason, Operator, PaymentView};
+use paylatch_core::{DeliveryState, Filter, HoldReason, Kind, Operator, PaymentView};
 use paylatch_sandbox::Truth;
 
 use crate::clock::SECOND_MS;
@@ -81,12 +81,13 @@ async fn carry_out(stack: &Stack, story: usize, choice: &Choice) {
     let work = async {
         let outcome = match (verb, &choice.effect) {
             (Verb::Retry, _) => match Box::pin(pipeline.undismiss(&key, &operator)).await {
-                Err(error) if error.is_transient() => Err(error),
-                _ => Box::pin(pipeline.retry(&key, &operator)).await.map(drop),
+                Err(error) if !error.is_transient() => Box::pin(pipeline.retry(&key, &operator)).await.map(drop),
+                outcome => outcome.map(drop),
             },
             (Verb::Redeliver, _) => Box::pin(pipeline.redeliver(&key, None, &operator)).await.map(drop),
             (Verb::Erase, _) => Box::pin(pipeline.erase(&key, &operator)).await.map(drop),
             (Verb::Release(_), _) => Box::pin(pipeline.release(&key, &operator)).await.map(drop),
+            (Verb::Keep, _) => Box::pin(pipeline.release(&key, &operator.clone().fulfilling(false))).await.map(drop),
             (Verb::Skip(_), Some(id)) => Box::pin(pipeline.skip(&key, id, &operator)).await.map(drop),
             (Verb::Dismiss(_) | Verb::Skip(_), _) => Box::pin(pipeline.dismiss(&key, &operator)).await.map(drop),
         };
@@ -136,6 +137,9 @@ fn choose(world: &World, story: usize, view: &PaymentView) -> Option<Choice> {
         reason if is_blind && reason != HoldReason::Unconfirmed => Verb::Dismiss(reason.code()),
         // A release cannot accept a refund that no webhook gives an amount for, and the hold comes back.
         reason if is_blind && lacks_a_refunds_amount(world, story) => Verb::Dismiss(reason.code()),
+        HoldReason::OrderAlreadyPaid | HoldReason::OrderMismatch if view.kind == Kind::Payment && world.one_in(3) => {
+            Verb::Keep
+        }
         reason => Verb::Release(reason.code()),
     };
     Some(Choice { verb, hold: Some(hold.id.clone()), effect: None })

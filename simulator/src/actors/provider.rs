@@ -91,7 +91,7 @@ async fn post(stack: &Stack, event: &Event, request: http::Request<Vec<u8>>, is_
     incoming.query = head.uri.query().unwrap_or_default().to_owned();
     let work = async {
         world.note(|| format!("gets {}{} {}", if is_forged { "a forged " } else { "" }, event.provider, event.name));
-        let status = stack.receiver(event.provider).receive(&Method::POST, &incoming).await.status;
+        let status = stack.receiver(event.provider).receive(None, &Method::POST, &incoming).await.status;
         world.note(|| format!("answers {status}"));
         status
     };

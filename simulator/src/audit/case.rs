@@ -27,6 +27,9 @@ pub(super) struct Told<'a> {
     pub(super) confirmed_by: String,
     pub(super) order_check: String,
     pub(super) reason: String,
+    pub(super) fulfil: bool,
+    /// Null where it has none.
+    pub(super) order: Value,
     /// When it first arrived.
     pub(super) at_ms: u64,
     pub(super) deliveries: Vec<&'a Delivery>,
@@ -54,7 +57,8 @@ impl Told<'_> {
         matches!(self.effect_type.as_str(), "payment.paid" | "payment.part_paid")
     }
 
-    pub(super) fn fulfils(&self) -> bool {
+    /// A shop that goes by the type, and not by `fulfil`, ships on these.
+    pub(super) fn completes(&self) -> bool {
         matches!(self.effect_type.as_str(), "payment.paid" | "payment.linked")
     }
 
@@ -127,6 +131,8 @@ fn read<'a>(ledger: &Ledger, delivery: &'a Delivery) -> Option<(String, usize, T
         confirmed_by: text("confirmed_by"),
         order_check: text("order_check"),
         reason: text("reason"),
+        fulfil: data["fulfil"].as_bool()?,
+        order: data["order"].clone(),
         at_ms: delivery.at_ms,
         deliveries: vec![delivery],
     };

@@ -28,7 +28,11 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     if story.has_nonsense && !is_held_unread {
         verdict.add(Check::ShopKnows, format!("{}: an unreadable webhook was dropped in silence", case.name()));
     }
-    if story.is(Oddity::Test) || has_a_gap(case) || has_outlasted_patience(story) {
+    if story.is(Oddity::Test)
+        || ledger.straddles_the_takeover(story)
+        || has_a_gap(case)
+        || has_outlasted_patience(story)
+    {
         return;
     }
     let is_about_a_claim = |verb| matches!(verb, Verb::Release("unconfirmed") | Verb::Dismiss("unconfirmed"));

@@ -6,6 +6,7 @@
 mod case;
 mod delivery;
 mod ending;
+mod fulfilment;
 mod money;
 mod orders;
 mod subscription;
@@ -50,8 +51,10 @@ pub enum Check {
     NeverBack,
     /// A money effect rests on a lookup where there is one, and says whose word it rests on.
     Confirmed,
-    /// A registered order is not paid twice without a release.
-    OrderPaidOnce,
+    /// An order is fulfilled once, unless all of its money was refunded or an operator says so.
+    FulfilledOnce,
+    /// The order state with the highest version is what the effects add up to.
+    OrderState,
     /// A registered order is not paid with the wrong amount or currency without a release.
     OrderAmount,
     /// A payment is held only for something that is so.
@@ -112,7 +115,7 @@ pub(crate) fn audit(ledger: &Ledger) -> Verdict {
         if case.story.payment.is_subscription() {
             subscription::check(ledger, case, &mut verdict);
         } else {
-            money::check(case, &mut verdict);
+            money::check(ledger, case, &mut verdict);
             orders::check_payment(ledger, case, &mut verdict);
             ending::check(ledger, case, &mut verdict);
         }
@@ -123,7 +126,13 @@ pub(crate) fn audit(ledger: &Ledger) -> Verdict {
         }
     }
     for order in &ledger.orders {
+        let is_its_own = |case: &&Case<'_>| {
+            let has_carried_it = case.story.former_reference.as_ref().is_some_and(|(it, _)| *it == order.reference);
+            has_carried_it || order.stories.iter().any(|story| std::ptr::eq(case.story, &ledger.stories[*story]))
+        };
+        let cases: Vec<_> = cases.iter().filter(is_its_own).collect();
         orders::check(ledger, order, &cases, &mut verdict);
+        fulfilment::check(ledger, order, &cases, &mut verdict);
     }
     for leftover in &ledger.leftovers {
         verdict.add(Check::WorkEnds, leftover.clone());

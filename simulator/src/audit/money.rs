@@ -3,13 +3,15 @@
 use paylatch_sandbox::{Dispute, Kind, Phase, Provider, Step};
 
 use super::{Case, Check, Told, Verdict};
-use crate::ledger::{Oddity, Story, Verb};
+use crate::ledger::{Ledger, Oddity, Story, Verb};
 
-pub(super) fn check(case: &Case<'_>, verdict: &mut Verdict) {
+pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     let (mut is_paid, mut refunded_cents) = (case.story.is(Oddity::Imported), 0_u64);
     for (place, told) in case.told.iter().enumerate() {
         let about = (case, told);
         verdict.require(Check::Truthful, about, is_true(case.story, told), "is not what had happened by then");
+        let is_early = ledger.took_over_ms.is_some_and(|at_ms| told.at_ms + 1000 < at_ms);
+        verdict.require(Check::Truthful, about, !is_early, "came while its account was only watched");
         verdict.require(Check::Confirmed, about, is_confirmed(case.story, told), "rests on the wrong word");
 
         let mut news = case.told[..place].iter().filter(|other| !other.needs_no_lookup());
@@ -24,6 +26,14 @@ pub(super) fn check(case: &Case<'_>, verdict: &mut Verdict) {
                 .all(|other| other.effect_type == "payment.part_paid" && told.effect_type == "payment.paid");
             verdict.require(Check::PaidOnce, about, is_first, "tells of money that was told before");
             verdict.require(Check::Truthful, about, is_own_money(case.story, told), "is not this shop's news");
+            let was_paid_before =
+                case.story.captured_ms().zip(ledger.took_over_ms).is_some_and(|(it, at)| it + 1000 < at);
+            let is_released = case
+                .story
+                .actions
+                .iter()
+                .any(|action| matches!(action.verb, Verb::Release("takeover" | "unconfirmed")));
+            verdict.require(Check::Truthful, about, !was_paid_before || is_released, "is the old handler's");
             is_paid = true;
         }
         let is_unpaid =
@@ -36,8 +46,16 @@ pub(super) fn check(case: &Case<'_>, verdict: &mut Verdict) {
             "payment.refund_failed" => change_cents.and_then(|cents| refunded_cents.checked_sub(cents)),
             _ => continue,
         };
+        is_paid |= ledger.straddles_the_takeover(case.story);
         let adds_up = is_paid && expected_cents.is_some() && expected_cents == told.refunded_total_cents;
-        verdict.require(Check::RefundsAddUp, about, adds_up, "does not lead from the last total to its own");
+        // The shop has an earlier total from its old handler.
+        let follows_old_total = refunded_cents == 0 && ledger.straddles_the_takeover(case.story);
+        verdict.require(
+            Check::RefundsAddUp,
+            about,
+            adds_up || follows_old_total,
+            "does not lead from the last total to its own",
+        );
         refunded_cents = told.refunded_total_cents.unwrap_or(refunded_cents);
     }
 }
@@ -91,7 +109,8 @@ fn is_confirmed(story: &Story, told: &Told<'_>) -> bool {
     }
     // A lookup that shows no dispute does not contradict a win, and one that lags can show none.
     let is_unopposed_win = effect_type == "payment.dispute_won" && story.has_lagged();
-    let is_released = story.actions_until(told.at_ms).any(|action| action.verb == Verb::Release("unconfirmed"));
+    let vouches = |verb| matches!(verb, Verb::Release("unconfirmed") | Verb::Dismiss("takeover"));
+    let is_released = story.actions_until(told.at_ms).any(|action| vouches(action.verb));
     match told.confirmed_by.as_str() {
         "lookup" => story.has_lookup() && !story.is(Oddity::Blind),
         "webhook" => !story.has_lookup() || is_unopposed_win || is_released,

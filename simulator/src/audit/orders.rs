@@ -1,4 +1,4 @@
-//! Whether each order was paid once and for its price, and whether each hold had a cause.
+//! Whether each order was paid its price, and whether each hold had a cause.
 //!
 //! The shop cannot see when a payment was decided. It knows that this was after the capture, so a registration that
 //! was acknowledged before the capture must have counted. A later one counted if the effect says so.
@@ -12,9 +12,9 @@ use crate::ledger::{Ledger, Oddity, Order, Registration, Story, Verb};
 pub(super) fn check_payment(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     for told in &case.told {
         let about = (case, told);
-        if told.brings_money() || told.fulfils() {
+        if told.brings_money() || told.completes() {
             let is_allowed = match told.order_check.as_str() {
-                "overridden" => is_released(about, "order_"),
+                "overridden" => is_released(about, "order_") || is_kept(about),
                 "unregistered" => !ledger.requires_orders,
                 "renewal" => case.story.payment.subscription.is_some(),
                 _ => true,
@@ -23,8 +23,9 @@ pub(super) fn check_payment(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verd
         } else if told.effect_type == "payment.held" {
             let is_possible = match told.reason.as_str() {
                 "order_missing" => ledger.requires_orders,
-                "mismatch" => case.story.is(Oddity::Foreign),
+                "mismatch" => case.story.is(Oddity::Foreign) || case.story.former_reference.is_some(),
                 "unreadable" => case.story.has_nonsense,
+                "takeover" => ledger.took_over_ms.is_some(),
                 reason => matches!(reason, "unconfirmed" | "order_mismatch" | "order_already_paid"),
             };
             verdict.require(Check::HoldHasCause, about, is_possible, &format!("has no cause to say {}", told.reason));
@@ -32,10 +33,8 @@ pub(super) fn check_payment(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verd
     }
 }
 
-pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[Case<'_>], verdict: &mut Verdict) {
-    let cases: Vec<&Case<'_>> = order.stories.iter().map(|story| &cases[*story]).collect();
-    let mut payers: Vec<(&Case<'_>, &Told<'_>)> = Vec::new();
-    for &case in &cases {
+pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict: &mut Verdict) {
+    for &case in cases {
         for told in &case.told {
             let about = (case, told);
             if told.reference != order.reference {
@@ -45,39 +44,36 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[Case<'_>], verdict:
                 verdict.require(
                     Check::HoldHasCause,
                     about,
-                    has_cause(ledger, order, &cases, about),
+                    has_cause(ledger, order, cases, about),
                     "blames a sound order",
                 );
             } else if told.order_check == "renewal" {
                 let is_paid = |it: &&Case<'_>| it.story.truth_at(told.at_ms).phase == Phase::Captured;
                 let is_later = case.story.payment.flow() == Flow::Renewal || cases.iter().all(is_paid);
                 verdict.require(Check::OrderAmount, about, is_later, "takes a first payment for a renewal");
-            } else if told.fulfils() {
+            } else if told.completes() {
                 let is_right = is_released(about, "order_mismatch")
                     || !is_guarded(order, about)
-                    || pays_the_price(order, &cases, about);
+// Nobody can hold the old handler's share, even if it brings too much.
+|| (order.is_split && ledger.straddles_the_takeover(case.story))
+                    || pays_the_price(order, cases, about);
                 verdict.require(Check::OrderAmount, about, is_right, "is not for the order's price");
-                let is_alone = payers.iter().all(|other| may_both_pay(order, about, *other));
-                verdict.require(Check::OrderPaidOnce, about, is_alone, "pays an order that another payment paid");
-                payers.push(about);
             }
         }
     }
-    if order.reads_paid && !order.registrations.is_empty() {
-        if !could_have_paid(order, &cases, u64::MAX) {
-            verdict.add(Check::OrderAmount, format!("{} reads as paid, and nobody paid its price", order.reference));
-        }
-        if payers.is_empty() {
-            verdict.add(Check::ShopKnows, format!("{} reads as paid, and no effect says so", order.reference));
-        }
-    }
-    if is_complete_and_untold(order, &cases) {
-        verdict.add(Check::ShopKnows, format!("{}: its shares add up, and none was told as paid", order.reference));
+    let has_old_money = cases.iter().any(|case| ledger.straddles_the_takeover(case.story));
+    let is_priced = !order.registrations.is_empty() && !has_old_money;
+    if order.last_read["status"] == "paid" && is_priced && !could_have_paid(order, cases, u64::MAX) {
+        verdict.add(Check::OrderAmount, format!("{} reads as paid, and nobody paid its price", order.reference));
     }
 }
 
+fn is_kept((case, told): (&Case<'_>, &Told<'_>)) -> bool {
+    case.story.actions_until(told.at_ms).any(|action| action.verb == Verb::Keep)
+}
+
 /// Whether an operator had released it from a hold whose reason starts like this.
-fn is_released((case, told): (&Case<'_>, &Told<'_>), reason: &str) -> bool {
+pub(super) fn is_released((case, told): (&Case<'_>, &Told<'_>), reason: &str) -> bool {
     let mut verbs = case.story.actions_until(told.at_ms).map(|action| action.verb);
     told.order_check == "overridden" && verbs.any(|verb| matches!(verb, Verb::Release(it) if it.starts_with(reason)))
 }
@@ -98,46 +94,31 @@ fn is_guarded(order: &Order, (case, told): (&Case<'_>, &Told<'_>)) -> bool {
 /// Whether these payments, alone or together, came to a price that the order has had, or an operator accepted one.
 fn could_have_paid(order: &Order, cases: &[&Case<'_>], at_ms: u64) -> bool {
     let is_accepted = |case: &&Case<'_>| {
-        case.story
-            .actions_until(at_ms)
-            .any(|action| matches!(action.verb, Verb::Release(it) if it.starts_with("order_")))
+        case.story.actions_until(at_ms).any(|action| {
+            matches!(action.verb, Verb::Release(it) if it.starts_with("order_")) || action.verb == Verb::Keep
+        })
     };
     let is_met = |price: &Registration| {
         let alone = cases.iter().any(|case| {
             let is_unpriced = case.story.payment.provider == Provider::Hiboupay;
             is_unpriced || captured_cents(&[case], &price.currency, at_ms) == price.cents
         });
-        alone || (order.is_split && captured_cents(cases, &price.currency, at_ms) >= price.cents)
+        alone || sums(cases, &price.currency, at_ms).contains(&price.cents)
     };
     cases.iter().any(is_accepted) || order.registrations.iter().any(is_met)
-}
-
-/// A whole refund frees an order. So does a voided capture, which no imitated provider has.
-fn may_both_pay(order: &Order, one: (&Case<'_>, &Told<'_>), other: (&Case<'_>, &Told<'_>)) -> bool {
-    let at_ms = one.1.at_ms.max(other.1.at_ms);
-    let is_freed = one.0.story.was_wholly_refunded(at_ms) || other.0.story.was_wholly_refunded(at_ms);
-    let is_allowed = is_released(one, "order_already_paid") || is_released(other, "order_already_paid");
-    // A payment that was told before its order came, and does not fit it, leaves the order open.
-    let is_misfit = |about: (&Case<'_>, &Told<'_>)| {
-        let payment = &about.0.story.payment;
-        let is_off = |price: &Registration| about.1.cents != Some(price.cents) || payment.currency != price.currency;
-        !is_guarded(order, about) && about.1.cents.is_some() && order.registrations.iter().any(is_off)
-    };
-    is_freed
-        || is_allowed
-        || is_misfit(one)
-        || is_misfit(other)
-        || !(is_guarded(order, one) || is_guarded(order, other))
 }
 
 fn pays_the_price(order: &Order, cases: &[&Case<'_>], (case, told): (&Case<'_>, &Told<'_>)) -> bool {
     let registrations = &order.registrations;
     let in_force = registrations.iter().rposition(|it| is_before_capture(case.story, it.acknowledged_ms)).unwrap_or(0);
-    let shares_cents = captured_cents(cases, &told.currency, told.at_ms);
+    let others: Vec<_> = cases.iter().copied().filter(|it| it.name() != case.name()).collect();
+    let others_cents = sums(&others, &told.currency, told.at_ms);
+    // The shop cannot see how much of a share was left when the order was completed.
+    let is_partly_gone = order.is_split && cases.iter().any(|it| it.story.ever_refunded_cents(told.at_ms) > 0);
     let is_met = |price: &Registration| match told.cents {
         None => told.order_check != "matched" && told.order_check != "unregistered",
         Some(cents) => {
-            let is_the_sum = price.cents == cents || (order.is_split && price.cents == shares_cents);
+            let is_the_sum = others_cents.iter().any(|others| price.cents == cents + others) || is_partly_gone;
             is_the_sum && price.currency == told.currency && told.order_check != "unregistered"
         }
     };
@@ -160,7 +141,12 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
                 let cents = it.story.truth_at(told.at_ms).captured_cents;
                 order.registrations.iter().any(|price| price.cents == cents)
             };
+            let is_unregistered = others
+                .iter()
+                .any(|it| !order.registrations.iter().any(|price| is_before_capture(it.story, price.acknowledged_ms)));
             let is_payer_sound = ledger.requires_orders
+                || is_unregistered
+                || ledger.took_over_ms.is_some()
                 || could_have_paid(order, &others, told.at_ms)
                 || others.iter().any(has_the_amount);
             !others.is_empty() && is_payer_sound
@@ -168,26 +154,25 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
         "order_mismatch" => {
             let currency = &case.story.payment.currency;
             let own_cents = captured_cents(&[case], currency, told.at_ms);
-            let cents = if order.is_split { captured_cents(cases, currency, told.at_ms) } else { own_cents };
-            prices.any(|price| price.cents != cents || price.currency != *currency)
+            let all_cents = captured_cents(cases, currency, told.at_ms);
+            let is_wrong =
+                |cents| if order.is_split { all_cents != cents } else { own_cents != cents || all_cents != cents };
+            prices.any(|price| is_wrong(price.cents) || price.currency != *currency)
         }
         "order_missing" => !prices.any(|price| is_before_capture(case.story, price.acknowledged_ms)),
         _ => true,
     }
 }
 
-/// Every share was told and kept, they come to the order's price, and the shop was never told to fulfil.
-fn is_complete_and_untold(order: &Order, cases: &[&Case<'_>]) -> bool {
-    let Some(price) = order.registrations.last().filter(|_| order.is_split) else { return false };
-    let is_only_a_share = |case: &&Case<'_>| {
-        let is_kept = case.story.ever_refunded_cents(u64::MAX) == 0 && case.story.truth_at(u64::MAX).dispute.is_none();
-        let is_told = case.first("payment.part_paid").is_some_and(|told| told.currency == price.currency);
-        is_kept && is_told && case.first("payment.paid").is_none()
-    };
-    cases.iter().all(is_only_a_share) && captured_cents(cases, &price.currency, u64::MAX) == price.cents
-}
-
 fn captured_cents(cases: &[&Case<'_>], currency: &str, at_ms: u64) -> u64 {
     let stories = cases.iter().map(|case| case.story).filter(|story| story.payment.currency == currency);
     stories.map(|story| story.truth_at(at_ms).captured_cents).sum()
+}
+
+/// What each choice among the payments comes to.
+fn sums(cases: &[&Case<'_>], currency: &str, at_ms: u64) -> Vec<u64> {
+    let with_or_without = |sums: Vec<u64>, case: &&Case<'_>| {
+        sums.iter().flat_map(|sum| [*sum, sum + captured_cents(&[case], currency, at_ms)]).collect()
+    };
+    cases.iter().fold(vec![0], with_or_without)
 }

@@ -8,7 +8,9 @@ use crate::ledger::{Ledger, News, Story, Verb};
 pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     let story = case.story;
     let mut known = Phase::Open;
-    for told in case.told.iter().filter(|told| told.effect_type != "payment.held") {
+    for told in
+        case.told.iter().filter(|told| !matches!(told.effect_type.as_str(), "payment.held" | "subscription.changed"))
+    {
         let phase = match told.effect_type.as_str() {
             "subscription.activated" => Phase::ACTIVE,
             "subscription.past_due" => Phase::PAST_DUE,
@@ -26,7 +28,11 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     }
 
     let is_overruled = story.actions.iter().any(|action| matches!(action.verb, Verb::Dismiss(_) | Verb::Release(_)));
-    if !ledger.asks_for_more || is_overruled || ending::has_outlasted_patience(story) {
+    if !ledger.asks_for_more
+        || is_overruled
+        || ledger.straddles_the_takeover(story)
+        || ending::has_outlasted_patience(story)
+    {
         return;
     }
     let last_announced = story.moments.iter().rposition(|moment| moment.is_announced).unwrap_or(0);

@@ -22,10 +22,16 @@ fn story(id: &str, steps: &[(Step, u64)]) -> Story {
     story
 }
 
+fn order_at(at_ms: u64) -> Value {
+    let (version, refunded) = if at_ms < 400 { (2, "0") } else { (3, "25.5") };
+    json!({ "status": "paid", "paid_total": "100", "refunded_total": refunded, "lost_total": "0", "version": version })
+}
+
 fn delivery(payment_id: &str, sequence: u64, effect_type: &str, amount: &str, at_ms: u64) -> Delivery {
     let data = json!({
         "provider": "stripe", "payment_id": payment_id, "reference": "order-0", "sequence": sequence,
         "amount": amount, "currency": "USD", "confirmed_by": "lookup", "order_check": "matched",
+        "fulfil": effect_type == "payment.paid", "order": order_at(at_ms),
     });
     let body = json!({ "id": format!("fx_{payment_id}_{sequence}"), "type": effect_type, "data": data }).to_string();
     Delivery { at_ms, worker: at_ms, body, reply: Reply::Acknowledged(at_ms + 10) }
@@ -42,7 +48,7 @@ fn sound() -> Ledger {
         stories: vec![0],
         is_split: false,
         is_partial: false,
-        reads_paid: true,
+        last_read: order_at(500),
         registrations,
     });
     ledger.deliveries.push(delivery("pi_1", 1, "payment.paid", "100.00", 300));
@@ -72,6 +78,10 @@ fn pay_again(ledger: &mut Ledger) {
     let second = ledger.add(story("pi_2", &[]));
     ledger.orders[0].stories.push(second);
     ledger.deliveries.push(delivery("pi_2", 1, "payment.paid", "100", 700));
+    let order =
+        json!({ "status": "paid", "paid_total": "200", "refunded_total": "25.5", "lost_total": "0", "version": 4 });
+    set(ledger, 2, "order", order.clone());
+    ledger.orders[0].last_read = order;
 }
 
 fn objections(doctor: impl FnOnce(&mut Ledger)) -> Vec<Check> {
@@ -190,8 +200,8 @@ fn money_rests_on_a_lookup_or_a_release() {
 
 #[test]
 fn an_order_is_paid_once_unless_released() {
-    rejects(Check::OrderPaidOnce, pay_again);
-    rejects(Check::OrderPaidOnce, |ledger| {
+    rejects(Check::FulfilledOnce, pay_again);
+    rejects(Check::FulfilledOnce, |ledger| {
         pay_again(ledger);
         set(ledger, 2, "order_check", "overridden");
     });
@@ -200,6 +210,21 @@ fn an_order_is_paid_once_unless_released() {
         set(ledger, 2, "order_check", "overridden");
         act(ledger, 1, Verb::Release("order_already_paid"));
     });
+}
+
+#[test]
+fn the_newest_order_state_is_what_the_effects_add_up_to() {
+    let doctor = |name: &'static str, value: Value| {
+        move |ledger: &mut Ledger| {
+            ledger.orders[0].last_read[name] = value;
+            set(ledger, REFUNDED, "order", ledger.orders[0].last_read.clone());
+        }
+    };
+    rejects(Check::OrderState, doctor("refunded_total", json!("0")));
+    rejects(Check::OrderState, doctor("status", json!("refunded")));
+    rejects(Check::OrderState, doctor("version", json!(2)));
+    rejects(Check::ShopKnows, |ledger| set(ledger, PAID, "fulfil", false));
+    rejects(Check::FulfilledOnce, |ledger| set(ledger, REFUNDED, "fulfil", true));
 }
 
 #[test]
@@ -257,11 +282,14 @@ fn the_shop_learns_what_could_be_known() {
     };
     rejects(Check::ShopKnows, |ledger| ledger.deliveries.truncate(1));
     // A paid payment is no longer rechecked, an open one is, and an unknown one cannot be.
-    accepts(|ledger| omit_from(ledger, 2));
+    accepts(|ledger| {
+        omit_from(ledger, 2);
+        ledger.orders[0].last_read = order_at(300);
+    });
     rejects(Check::ShopKnows, |ledger| omit_from(ledger, 1));
     accepts(|ledger| {
         omit_from(ledger, 0);
-        ledger.orders[0].reads_paid = false;
+        ledger.orders[0].last_read = Value::Null;
     });
     rejects(Check::ShopKnows, |ledger| omit_from(ledger, 0));
     rejects(Check::ShopKnows, |ledger| ledger.stories[0].has_nonsense = true);

@@ -17,8 +17,20 @@ const GAP_MS_MAX: u64 = 25 * SECOND_MS;
 
 impl Script<'_> {
     /// Adds the payment's story to the ledger, and gives its place there.
-    pub(super) fn live(&mut self, mut payment: Payment, oddity: Option<Oddity>) -> usize {
+    pub(super) fn live(&mut self, payment: Payment, oddity: Option<Oddity>) -> usize {
+        self.live_from(payment, oddity, 0, None)
+    }
+
+    /// It begins `delay_ms` later. If it has a `former` reference, the merchant corrects that at some point.
+    pub(super) fn live_from(
+        &mut self,
+        mut payment: Payment,
+        oddity: Option<Oddity>,
+        delay_ms: u64,
+        former: Option<String>,
+    ) -> usize {
         let world = self.world;
+        payment.has_nameless_chargebacks = world.one_in(3);
         if world.strikes(Fault::Forgery) {
             self.forge(payment.clone());
         }
@@ -37,8 +49,12 @@ impl Script<'_> {
             self.simulation.start(self.early_or_late(), move |stack| provider::garble(stack, event, place));
         }
         let (mut rng, mut step) = (world.fork(), Step::Create);
-        let mut at_ms = START_MS + rng.u64(2 * SECOND_MS..=20 * SECOND_MS);
-        for moment in 0..STEPS_MAX {
+        let mut at_ms = START_MS + delay_ms + rng.u64(2 * SECOND_MS..=20 * SECOND_MS);
+        story.former_reference = former.map(|former| (former, at_ms + rng.u64(..=2 * GAP_MS_MAX)));
+        let reference = story.payment.reference.clone();
+        for moment in 0..STEPS_MAX - delay_ms.div_ceil(GAP_MS_MAX) as usize {
+            let former = story.former_reference.clone().filter(|(_, until_ms)| at_ms < *until_ms);
+            story.payment.reference = former.map_or_else(|| reference.clone(), |(former, _)| former);
             world.note(|| {
                 format!("PLAN {} {} at {}: {step:?}", story.payment.provider, story.payment.id, seconds(at_ms))
             });
@@ -72,6 +88,7 @@ impl Script<'_> {
             let gap_ms_max = if rng.bool() { SECOND_MS } else { GAP_MS_MAX };
             (step, at_ms) = (next, at_ms + rng.u64(10..=gap_ms_max));
         }
+        story.payment.reference = reference;
         if story.is(Oddity::Imported) {
             match story.captured_ms() {
                 Some(at_ms) => self.simulation.start(at_ms, move |stack| merchant::import(stack, place)),

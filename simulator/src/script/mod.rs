@@ -15,6 +15,7 @@ use crate::world::World;
 
 /// Before any payment is created.
 const EARLY_MS_MAX: u64 = SECOND_MS;
+const REPAYMENT_MS: u64 = 40 * SECOND_MS;
 const LATE_MS_MAX: u64 = 100 * SECOND_MS;
 
 pub(crate) struct Script<'a> {
@@ -34,12 +35,13 @@ impl<'a> Script<'a> {
         payments: usize,
     ) -> Vec<Webhook> {
         let mut script = Self { world, simulation, providers, webhooks: Vec::new() };
+        let is_watched = world.with(|state| state.ledger.took_over_ms.is_some());
         while world.with(|state| state.ledger.stories.len()) < payments {
             let provider = script.provider();
             if provider == Provider::Inyo && world.one_in(3) {
                 let kind = if world.one_in(2) { Kind::Payout } else { Kind::CardCheck };
                 script.live(Payment::new(provider, kind, &mut world.fork()), None);
-            } else if script.news_of(provider) == News::Webhooks && world.one_in(12) {
+            } else if script.news_of(provider) == News::Webhooks && !is_watched && world.one_in(12) {
                 // With a takeover, what the old handler fulfilled was paid before it, and needs no import.
                 script.live(script.purchase(provider), Some(Oddity::Imported));
             } else if world.flows_of(provider).contains(&Flow::Subscription) && world.one_in(4) {
@@ -56,7 +58,7 @@ impl<'a> Script<'a> {
         script.webhooks
     }
 
-    /// An order with one payment, two that race for it, or two that share it.
+    /// An order with one payment, two that race for it, or two that share it. A buyer may pay again later.
     fn order(&mut self, provider: Provider) {
         let world = self.world;
         let mut payments = vec![self.purchase(provider)];
@@ -81,8 +83,13 @@ impl<'a> Script<'a> {
 
         let order = world.with(|state| state.ledger.orders.len());
         let reference = format!("order-{order}");
+        let repayment = payments.last().filter(|_| world.one_in(4)).map(|last| {
+            let mut again = self.purchase(last.provider);
+            (again.cents, again.currency) = (last.cents, last.currency.clone());
+            (again, REPAYMENT_MS)
+        });
         let mut stories = Vec::new();
-        for mut payment in payments {
+        for (mut payment, delay_ms) in payments.into_iter().map(|payment| (payment, 0)).chain(repayment) {
             // Inyo's reference is the payment's id, which only one payment can have.
             let is_inyo = payment.provider == Provider::Inyo;
             let binds = (is_split && !is_partial) || (is_inyo && !stories.is_empty()) || world.one_in(4);
@@ -93,14 +100,18 @@ impl<'a> Script<'a> {
                 }
             }
             let oddity = self.oddity(payment.provider);
-            let story = self.live(payment, oddity);
+            // Only these let a merchant edit a payment's reference.
+            let can_move =
+                matches!(payment.provider, Provider::Stripe | Provider::Asaas) && payment.flow() == Flow::Plain;
+            let former = (can_move && !binds && order > 0 && world.one_in(3)).then(|| format!("order-{}", order - 1));
+            let story = self.live_from(payment, oddity, delay_ms, former);
             if binds {
                 let at_ms = self.early_or_late();
                 self.simulation.start(at_ms, move |stack| merchant::bind(stack, order, story));
             }
             stories.push(story);
         }
-        let entry = Order { reference, stories, is_split, is_partial, reads_paid: false, registrations: Vec::new() };
+        let entry = Order { reference, stories, is_split, is_partial, ..Order::default() };
         world.with(|state| state.ledger.orders.push(entry));
         self.register(order, price);
     }

@@ -24,8 +24,7 @@ impl Script<'_> {
         self.live(subscription, None);
         let stories = vec![self.live(first, None), self.live(renewal, None)];
 
-        let registrations = Vec::new();
-        let entry = Order { reference, stories, is_split: false, is_partial: false, reads_paid: false, registrations };
+        let entry = Order { reference, stories, ..Order::default() };
         self.world.with(|state| state.ledger.orders.push(entry));
         self.register(order, price);
     }

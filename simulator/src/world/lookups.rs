@@ -43,7 +43,7 @@ impl World {
             let shown_ms = now_ms - own_lag_ms.max(if is_stormy { story.lag_ms } else { 0 });
             let is_stale = story.until(shown_ms).len() < story.until(now_ms).len();
             story.lookups.push(Lookup { worker: state.worker.id, shown_ms, is_stale });
-            story.payment.as_of(shown_ms)
+            story.shown_at(shown_ms)
         });
         self.note(|| format!("lookup of {} shows {:?}", payment.id, payment.truth()));
         (payment.provider == provider).then_some(payment)
@@ -58,7 +58,7 @@ impl World {
             self.with(|state| {
                 let story = &state.ledger.stories[story];
                 let shown_ms = now_ms - own_lag_ms.max(if is_stormy { story.lag_ms } else { 0 });
-                (story.payment.provider == provider && !story.is(Oddity::Blind)).then(|| story.payment.as_of(shown_ms))
+                (story.payment.provider == provider && !story.is(Oddity::Blind)).then(|| story.shown_at(shown_ms))
             })
         };
         (0..self.with(|state| state.ledger.stories.len())).filter_map(shown).collect()

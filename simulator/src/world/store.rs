@@ -98,6 +98,10 @@ impl World {
 
 #[async_trait]
 impl Store for World {
+    async fn scan(&self, _: &str, _: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable> {
+        Err(Unavailable::new("scan the table", "no function has the right to"))
+    }
+
     async fn get(&self, key: &Key) -> Result<Option<Item>, Unavailable> {
         self.reach_table(READ_WEIGHT).await?;
         let item = self.table.get(key).await?;

@@ -1,81 +1,68 @@
 //! The shop's word that a payment belongs to an order.
 
-use super::order_objections::{as_second_payment, as_wrong_price};
-use crate::model::order::Order;
+use super::allot::bid_of;
+use crate::model::digest::reference_tag;
+use crate::model::order::{Order, Place};
 use crate::model::payment::Payment;
-use crate::{Binding, Error, HoldReason, Kind, OrderCheck, Step, Terms, Timestamp};
+use crate::model::told::{Paid, Part};
+use crate::{Binding, Error, OrderCheck, Step, Timestamp};
 
 /// The orders that a binding concerns, where they exist.
-pub(crate) struct Orders<'a> {
+#[derive(Default)]
+pub(crate) struct Orders {
     /// That of the reference that the payment has had so far.
-    pub(crate) former: Option<&'a Order>,
-    pub(crate) new: Option<&'a Order>,
+    pub(crate) former: Option<Order>,
+    pub(crate) new: Option<Order>,
 }
 
-pub(crate) fn bind(payment: &mut Payment, binding: &Binding, orders: &Orders<'_>, now: Timestamp) -> Result<(), Error> {
-    if payment.order.binding() == Some(binding) {
+pub(crate) fn bind(payment: &mut Payment, binding: &Binding, orders: &Orders, now: Timestamp) -> Result<(), Error> {
+    if payment.evidence.binding.as_ref() == Some(binding) {
         return Ok(());
     }
     let moves = payment.reference() != Some(&binding.reference);
+    if payment.told.paid().is_some_and(|paid| is_fixed(payment, paid, moves, orders.former.as_ref())) {
+        return Err(Error::Conflict("the payment is paid, so its binding cannot change"));
+    }
+    payment.evidence.binding = Some(binding.clone());
     if payment.told.is_paid() {
-        if is_fixed(payment, binding, orders.former) {
-            return Err(Error::Conflict("the payment is paid, so its binding cannot change"));
-        }
-        if binding.terms.as_ref().is_some_and(|terms| differs(payment, terms)) {
-            return Err(Error::Conflict("the payment is paid, and with another amount or currency"));
-        }
-    }
-    payment.order.bind(binding.clone());
-    if moves {
-        // What operators ruled was about another order.
-        payment.order.forget_duplicate();
-        payment.holds.forget_rulings();
-    }
-    if moves && payment.told.is_paid() && payment.kind == Kind::Payment {
-        payment.order.mark_moved();
-        if let Some(order) = orders.new.filter(|order| order.terms().is_some()) {
-            refuse_unless_it_fits(payment, order)?;
-        }
+        refuse_unless_it_fits(payment, orders.new.as_ref().filter(|_| moves))?;
     }
     payment.timeline.add(now, Step::Order, &format!("bound to {}", binding.reference));
-    payment.schedule.watch_afresh();
+    payment.schedule.watched_since = None;
     payment.wake(now);
     Ok(())
 }
 
 /// Whether the shop may have shipped on the strength of what a paid payment belongs to.
-fn is_fixed(payment: &Payment, binding: &Binding, former: Option<&Order>) -> bool {
-    let reasons = [HoldReason::OrderAlreadyPaid, HoldReason::OrderMismatch, HoldReason::OrderMissing];
-    let is_held = reasons.into_iter().any(|reason| payment.holds.is_open_for(reason));
-    let is_turned_down_by =
-        |order: &Order| order.is_waited_on_by(&payment.key) && order.share_of(&payment.key).is_none();
-    if is_held || former.is_some_and(is_turned_down_by) {
+fn is_fixed(payment: &Payment, paid: &Paid, moves: bool, former: Option<&Order>) -> bool {
+    let is_turned_down =
+        former.is_some_and(|order| matches!(order.place_of(&payment.key), Place::Waiting | Place::Second));
+    if is_turned_down || payment.holds.iter().any(|hold| hold.reason.is_about_the_order()) {
         return false;
     }
-    // Registering adopts a paid payment before the payment itself is written to.
-    let is_adopted = former.is_some_and(|order| order.terms().is_some());
-    let pays_an_order = is_adopted || payment.order.check() != OrderCheck::Unregistered;
-    let moves = payment.reference() != Some(&binding.reference);
-    let was_told_as_bound = payment.order.binding().is_some() && !payment.order.is_unlinked();
+    let is_told_here = payment.reference().is_some() && paid.order == reference_tag(payment.reference());
+    // Registering adopts a paid payment without writing to it.
+    let is_registered = former.is_some_and(|order| order.terms.is_some());
+    let pays_an_order = is_registered || (is_told_here && paid.check != OrderCheck::Unregistered);
+    let was_told_as_bound = payment.evidence.binding.is_some() && (is_told_here || paid.part == Part::Share);
     was_told_as_bound || (pays_an_order && moves)
 }
 
-fn differs(payment: &Payment, terms: &Terms) -> bool {
-    payment.confirmed().captured().is_some_and(|captured| captured != terms.amount)
-        || payment.confirmed().currency().is_some_and(|currency| *currency != terms.currency)
-}
-
 /// Gives the caller a prompt answer. The order may still change, so the next decision checks again.
-fn refuse_unless_it_fits(payment: &Payment, order: &Order) -> Result<(), Error> {
-    if payment.is_money_gone() {
-        return Ok(());
+fn refuse_unless_it_fits(payment: &Payment, order: Option<&Order>) -> Result<(), Error> {
+    let Some(stake) = payment.stake() else { return Ok(()) };
+    let bid = bid_of(payment, &stake);
+    if bid.bound.is_some_and(|terms| !stake.pays(terms.amount) || !stake.is_in(Some(&terms.currency))) {
+        return Err(Error::Conflict("the payment is paid, and with another amount or currency"));
     }
-    let mut order = order.clone();
+    let Some(mut order) = order.filter(|order| order.terms.is_some() && !stake.is_gone()).cloned() else {
+        return Ok(());
+    };
     order.admit(&payment.key, payment.kind);
-    if as_second_payment(payment, &order).is_some() {
+    if bid.as_second_payment(&order).is_some() {
         return Err(Error::Conflict("the payment is paid, and so is the order, by another payment"));
     }
-    if as_wrong_price(payment, Some(&order)).is_some() {
+    if bid.as_wrong_price(&order).is_some() {
         return Err(Error::Conflict("the payment is paid, and not with the order's amount and currency"));
     }
     Ok(())

@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::listed;
 use crate::model::payment::Payment;
 use crate::{Amount, Currency, DeliveryState, Observation, PaymentKey, Reference, Status, Timestamp};
 
@@ -96,10 +95,10 @@ pub(crate) fn compare(payment: &Payment, statement: Statement<'_>, now: Timestam
     };
     let at_shop = told_figures(payment);
 
-    let stated_time = payment.particulars.paid_at().or(said.iter().filter_map(|seen| seen.paid_at).min());
+    let stated_time = payment.evidence.about.paid_at.or(said.iter().filter_map(|seen| seen.paid_at).min());
     let width = |seen: &&Observation| seen.paid_within.as_ref().map(|span| span.end().since(*span.start()));
     let best_dated = said.iter().filter(|seen| seen.paid_within.is_some()).min_by_key(width);
-    let rough_time = payment.particulars.paid_about().or(best_dated.and_then(|seen| seen.paid_about(now)));
+    let rough_time = payment.evidence.about.paid_about().or(best_dated.and_then(|seen| seen.paid_about(now)));
     let paid_at = stated_time.or(rough_time);
     let span = best_dated.and_then(|seen| seen.paid_within.clone()).filter(|_| stated_time.is_none());
     Comparison {
@@ -115,66 +114,62 @@ pub(crate) fn compare(payment: &Payment, statement: Statement<'_>, now: Timestam
 
 fn as_said(payment: &Payment, said: &[Observation]) -> Payment {
     let mut payment = payment.clone();
-    for seen in said {
-        payment.charge.claim(seen);
-        payment.refunds.claim(seen);
-        payment.disputes.claim(seen);
-    }
-    listed::accept_claims(&mut payment);
+    said.iter().for_each(|seen| payment.evidence.claim_money(seen));
+    payment.evidence.accept_claims();
     payment
 }
 
 /// The steps, with whatever is known from before and after them. A captured total that they state outranks that.
 fn figures_with_steps(payment: &Payment, stated: &Payment, steps: &[Observation]) -> Option<Figures> {
     let joined = as_said(payment, steps);
-    let has_lost_money = !joined.refunded().is_zero() || joined.disputes.is_any_lost();
-    if !joined.confirmed().is_paid() && has_lost_money {
+    let has_lost_money = !joined.evidence.refunded().is_zero() || joined.evidence.disputes.is_any_lost();
+    if !joined.evidence.confirmed().is_paid() && has_lost_money {
         return Some(Figures { paid: None, ..figures(&joined) });
     }
     let mut figures = confirmed_figures(&joined)?;
-    if steps.iter().any(|seen| seen.captured_total().is_some()) && !joined.confirmed().is_voided() {
-        figures.paid = stated.confirmed().captured();
-        figures.currency = stated.confirmed().currency().cloned();
+    if steps.iter().any(|seen| seen.captured_total().is_some()) && !joined.evidence.confirmed().is_voided() {
+        figures.paid = stated.evidence.confirmed().captured();
+        figures.currency = stated.evidence.confirmed().currency.clone();
     }
     Some(figures)
 }
 
 fn confirmed_figures(payment: &Payment) -> Option<Figures> {
-    payment.confirmed().is_paid().then(|| figures(payment))
+    payment.evidence.confirmed().is_paid().then(|| figures(payment))
 }
 
 fn figures(payment: &Payment) -> Figures {
     Figures {
-        paid: payment.confirmed().captured(),
-        refunded: payment.refunded(),
-        charged_back: payment.disputes.is_any_lost(),
-        currency: payment.confirmed().currency().cloned(),
+        paid: payment.evidence.confirmed().captured(),
+        refunded: payment.evidence.refunded(),
+        charged_back: payment.evidence.disputes.is_any_lost(),
+        currency: payment.evidence.confirmed().currency.clone(),
     }
 }
 
 fn told_figures(payment: &Payment) -> Option<Figures> {
     if !payment.told.is_paid() {
         // One effect has told it that the money came and went.
-        let is_told = matches!(payment.told.status(), Status::Refunded | Status::Reversed);
+        let is_told = matches!(payment.status(), Status::Refunded | Status::Reversed);
         return confirmed_figures(payment).filter(|_| is_told);
     }
-    let paid = payment.told.captured().or(payment.confirmed().amount());
-    Some(Figures { paid, refunded: payment.refunds.told_total(), ..figures(payment) })
+    let paid = payment.told.paid().and_then(|paid| paid.captured).or(payment.evidence.confirmed().amount);
+    Some(Figures { paid, refunded: payment.told.refunded(), ..figures(payment) })
 }
 
 fn difference(payment: &Payment, at_provider: Option<&Figures>, at_shop: Option<&Figures>) -> Option<Discrepancy> {
-    let is_untold = payment.confirmed().is_paid() && at_shop.is_none() && !payment.is_ignored();
+    let is_untold = payment.evidence.confirmed().is_paid() && at_shop.is_none() && payment.ignored.is_none();
     let is_withheld = payment.is_held() || is_untold;
-    let has_unsent_effect = payment.outbox.entries().iter().any(|entry| entry.state() == DeliveryState::Pending);
-    let has_skipped_money = payment.outbox.entries().iter().any(|entry| {
-        entry.state() == DeliveryState::Dismissed && entry.effect_type().moves_money() && !payment.told.was_withdrawn()
+    let has_unsent_effect = payment.outbox.entries.iter().any(|entry| entry.state == DeliveryState::Pending);
+    let has_skipped_money = payment.outbox.entries.iter().any(|entry| {
+        entry.state == DeliveryState::Dismissed && entry.effect_type.moves_money() && !payment.told.is_old()
     });
     match (at_provider, at_shop) {
         (None, None) => None,
         _ if is_withheld => Some(Discrepancy::Held),
         (Some(_), None) => Some(Discrepancy::MissingHere),
         // A receipt that was undone, or a capture that failed, leaves nothing on either side.
-        (None, Some(told)) if told.paid != Some(Amount::ZERO) || payment.confirmed().is_free() => {
+        (None, Some(told)) if told.paid != Some(Amount::ZERO) || payment.evidence.confirmed().is_free() => {
             Some(Discrepancy::MissingThere)
         }
         (Some(stated), Some(told)) if differ(stated, told) => Some(Discrepancy::AnotherAmount),

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::schedule::POSTPONEMENT_MAX;
-use crate::model::payment::{Lease, OutboxEntry, Payment};
+use super::next_due::POSTPONEMENT_MAX;
+use crate::model::outbox::Lease;
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
 use crate::ports::{DeliveryError, Receipt};
 use crate::settings::Timing;
 use crate::{Step, Timestamp};
@@ -41,9 +43,9 @@ pub(crate) enum Outcome {
 /// Takes the lease if nobody has it, and an effect is due by `due_by`.
 pub(crate) fn take_lease(payment: &mut Payment, lease: &Lease, now: Timestamp, due_by: Timestamp) {
     let outbox = &mut payment.outbox;
-    let is_due = outbox.sendable().is_some() && outbox.retry_at().is_none_or(|at| at <= due_by);
+    let is_due = outbox.sendable().is_some() && outbox.retry_at.is_none_or(|at| at <= due_by);
     if is_due && !outbox.is_leased(now) {
-        outbox.grant_lease(lease.clone());
+        outbox.lease = Some(lease.clone());
     }
 }
 
@@ -55,23 +57,23 @@ pub(crate) fn record(payment: &mut Payment, attempt: &Attempt<'_>, timing: &Timi
     if (is_holder || is_acknowledged)
         && let Some(entry) = payment.outbox.awaiting_answer(attempt.sent)
     {
-        let backoff = timing.retry(entry.failures(), attempt.chance);
+        let backoff = timing.retry(entry.failures, attempt.chance);
         let note = apply(payment, attempt, backoff);
-        let text = format!("#{} {note}", attempt.sent.sequence());
+        let text = format!("#{} {note}", attempt.sent.sequence);
         payment.timeline.add(attempt.ended_at, Step::Delivery, text.trim_end());
     }
     let can_go_on = is_acknowledged && payment.outbox.sendable().is_some();
     if is_holder && !can_go_on {
-        payment.outbox.end_lease();
+        payment.outbox.lease = None;
     }
-    if payment.told.has_untold_changes() && payment.outbox.head().is_none() {
+    if payment.outbox.has_overflowed && payment.outbox.head().is_none() {
         payment.wake(attempt.ended_at);
     }
 }
 
 /// Gives a few words for the timeline.
 fn apply(payment: &mut Payment, attempt: &Attempt<'_>, backoff: Duration) -> String {
-    let sequence = attempt.sent.sequence();
+    let sequence = attempt.sent.sequence;
     let now = attempt.ended_at;
     match &attempt.outcome {
         Outcome::Acknowledged(receipt) => {
@@ -80,7 +82,7 @@ fn apply(payment: &mut Payment, attempt: &Attempt<'_>, backoff: Duration) -> Str
         }
         Outcome::NotAcknowledged(DeliveryError::Refused(reason)) => {
             payment.outbox.record_refusal(sequence, reason);
-            payment.mark_changed(now);
+            payment.changed_at = now;
             format!("refused: {reason}")
         }
         Outcome::NotAcknowledged(DeliveryError::Failed { cause, retry_after }) => {
@@ -93,7 +95,7 @@ fn apply(payment: &mut Payment, attempt: &Attempt<'_>, backoff: Duration) -> Str
             format!("failed: {NO_ANSWER}")
         }
         Outcome::Postponed => {
-            payment.outbox.postpone(now + backoff.min(POSTPONEMENT_MAX));
+            payment.outbox.retry_at = Some(now + backoff.min(POSTPONEMENT_MAX));
             "waits its turn: the shop is not answering".to_owned()
         }
         Outcome::Paused => {
@@ -101,7 +103,7 @@ fn apply(payment: &mut Payment, attempt: &Attempt<'_>, backoff: Duration) -> Str
             "waits: effects are paused".to_owned()
         }
         Outcome::OutOfTime => {
-            payment.outbox.stop_backing_off();
+            payment.outbox.retry_at = None;
             "waits for the next invocation".to_owned()
         }
     }

@@ -1,9 +1,11 @@
 //! Payments that the merchant handled before Paylatch. They are stored as already told, so only later news has effects.
 
 use super::operator::Operator;
-use crate::model::order::{Order, Share};
+use super::takeover;
+use crate::model::evidence::{Charge, Refunds};
 use crate::model::payment::Payment;
-use crate::{Amount, Currency, EffectType, Error, Kind, PaymentKey, Reference, Status, Step, TimelineEntry, Timestamp};
+use crate::model::told::{Change, Paid, Part};
+use crate::{Amount, Currency, EffectType, Error, PaymentKey, Reference, Timestamp};
 
 /// A payment that has been fulfilled by other means.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,10 +28,6 @@ impl Handled {
     pub fn new(key: PaymentKey) -> Self {
         Self { key, reference: None, amount: None, currency: None, refunded_total: Amount::ZERO }
     }
-
-    fn is_fully_refunded(&self) -> bool {
-        !self.refunded_total.is_zero() && self.amount.is_some_and(|amount| self.refunded_total >= amount)
-    }
 }
 
 /// Where a provider's totals come from.
@@ -39,16 +37,6 @@ pub(crate) enum Totals {
     FromEvents,
 }
 
-pub(crate) fn order_of<'a>(payment: &'a Payment, handled: &'a Handled) -> Option<&'a Reference> {
-    payment.order.bound_to().or(handled.reference.as_ref()).or(payment.labels.reference())
-}
-
-pub(crate) fn record_in_order(order: &mut Order, handled: &Handled) {
-    let share = Share { amount: handled.amount, is_partial: false, fulfils: true, may_have_twin: false };
-    order.admit(&handled.key, Kind::Payment);
-    order.set_share(&handled.key, Some(share).filter(|_| !handled.is_fully_refunded()));
-}
-
 pub(crate) fn record(payment: &mut Payment, handled: &Handled, totals: Totals, operator: &Operator, now: Timestamp) {
     if payment.told.is_paid() {
         return;
@@ -56,59 +44,49 @@ pub(crate) fn record(payment: &mut Payment, handled: &Handled, totals: Totals, o
     // Where there is a lookup, the captured total is left to it: a figure from a spreadsheet that differs from the
     // provider's must not become a capture or a reversal.
     let captured = handled.amount.filter(|_| totals == Totals::FromEvents);
-    payment.charge.import(handled.amount, handled.currency.clone(), captured);
+    payment.evidence.charge.import(handled.amount, handled.currency.clone(), captured);
     match totals {
-        Totals::FromLookups => payment.refunds.accept_total(handled.refunded_total),
-        Totals::FromEvents => payment.refunds.import_as_events(handled.refunded_total),
+        Totals::FromLookups => payment.evidence.refunds.accept_total(handled.refunded_total),
+        Totals::FromEvents => payment.evidence.refunds.import_as_events(handled.refunded_total),
     }
-    payment.labels.replace_reference(handled.reference.as_ref());
+    payment.evidence.labels.replace_reference(handled.reference.as_ref());
 
-    mark_fulfilled(payment, captured, handled.refunded_total);
-    payment.takeover = None;
-    if handled.is_fully_refunded() {
-        payment.told.set_status(Status::Refunded);
-    }
-
-    payment.stop_ignoring();
-    payment.mark_changed(now);
+    let paid = Paid { part: Part::Imported, captured, refunded: handled.refunded_total, ..takeover::handled(payment) };
+    payment.told.note_handled(paid);
+    (payment.evidence.takeover, payment.watch, payment.ignored) = (None, None, None);
+    payment.changed_at = now;
     operator.record(payment, "import", now);
-    if !payment.holds.open().is_empty() {
+    if payment.reference().is_some() {
+        payment.allotment.begin_turn(now);
+    }
+    if !payment.holds.is_empty() {
         payment.wake(now);
     }
 }
 
-/// From now on only what goes beyond these totals is told.
-pub(super) fn mark_fulfilled(payment: &mut Payment, captured: Option<Amount>, refunded: Amount) {
-    payment.told.mark_paid(captured);
-    payment.refunds.mark_told(refunded);
-    payment.refresh_paid_status();
-}
-
-/// Refuses a payment that no import has recorded, or that anything has happened to since.
-pub(crate) fn check_undo(payment: &Payment) -> Result<(), Error> {
-    let is_import = |entry: &TimelineEntry| entry.step == Step::Operator && entry.text.starts_with("import by ");
-    let entries = payment.timeline.entries();
-    if !payment.told.is_paid() || !entries.iter().any(is_import) {
+/// It is refused once anything else has happened to the payment. One that `has_webhooks` is decided afresh from them.
+pub(crate) fn undo(
+    payment: &mut Payment,
+    has_webhooks: bool,
+    operator: &Operator,
+    now: Timestamp,
+) -> Result<(), Error> {
+    if !payment.told.is_old() {
         return Err(Error::NotFound("imported payment"));
     }
-    if payment.told.was_withdrawn() || !entries.last().is_some_and(is_import) {
-        return Err(Error::Conflict("the payment has had news since it was imported"));
-    }
-    Ok(())
-}
-
-pub(crate) fn undo(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
-    check_undo(payment)?;
-    let was_known = payment.timeline.entries().iter().any(|entry| entry.step != Step::Operator);
-    payment.forget_money();
-    payment.mark_changed(now);
+    let has_had_news =
+        Error::Conflict("the payment has had news since it was imported, or was paid before the takeover");
+    payment.told.apply(&Change::ImportUndone).map_err(|_| has_had_news)?;
+    (payment.evidence.charge, payment.evidence.refunds) = (Charge::default(), Refunds::default());
+    payment.changed_at = now;
     operator.record(payment, "undoing of the import", now);
-    if was_known {
-        payment.lookup_wait.ask_for_rereading();
+    if has_webhooks || payment.evidence.binding.is_some() || payment.told.sequence() > 0 {
+        payment.evidence.claims.wants_rereading = true;
         payment.wake(now);
     } else {
-        payment.ignore("import_undone", now);
+        payment.ignored = Some(("import_undone".to_owned(), now));
     }
+    payment.allotment.begin_turn(now);
     Ok(())
 }
 
@@ -120,9 +98,11 @@ pub(crate) fn has_paid_to_withdraw(payment: &Payment) -> bool {
 pub(crate) fn withdraw_paid(payment: &mut Payment, operator: &Operator, now: Timestamp) {
     payment.outbox.withdraw_unsent(EffectType::Paid);
     payment.outbox.withdraw_unsent(EffectType::Linked);
-    payment.told.mark_withdrawn();
+    if let Some(paid) = payment.told.paid() {
+        payment.told.note_handled(Paid { part: Part::Handled, ..paid.clone() });
+    }
     operator.record(payment, "import", now);
-    if payment.told.has_untold_changes() {
+    if payment.outbox.has_overflowed {
         payment.wake(now);
     }
 }

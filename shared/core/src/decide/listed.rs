@@ -1,11 +1,15 @@
 //! What a provider's lists and reports say. Whatever is news is taken in as its webhook would have been.
 
-use super::{ReadNotification, claims, takeover};
+use super::absorb::{claims, subscription};
+use super::input::ReadNotification;
+use super::takeover;
 use crate::model::digest::digest;
-use crate::model::payment::{Payment, Side, Takeover};
+use crate::model::evidence::{Side, Takeover};
+use crate::model::payment::Payment;
 use crate::settings::TookOver;
 use crate::{ConfirmedBy, DisputeStage, Kind, ListEntry, NoticeKind, Observation, Operator, Status, Step, Timestamp};
 
+const LISTED_MAX: usize = 16;
 const FOUND: &str = "found by catching up";
 
 impl ListEntry {
@@ -28,17 +32,17 @@ impl ListEntry {
 
 /// Whether the row says something that the payment has not heard, and that is Paylatch's business.
 pub(crate) fn is_news(payment: &Payment, entry: &ListEntry, took_over_at: Timestamp) -> bool {
-    if payment.has_taken_up(&entry.fingerprint()) {
+    if payment.evidence.listed.contains(&entry.fingerprint()) {
         return false;
     }
     match entry {
         ListEntry::Event(_, seen) if seen.not_followed.is_some() => true,
         ListEntry::Movement(_, at) => at.is_none_or(|at| at >= took_over_at),
         ListEntry::Whole(seen) | ListEntry::Event(_, seen) if seen.kind == Kind::Subscription => {
-            let mut heard = payment.subscription.clone();
+            let mut heard = payment.evidence.subscription.clone();
             heard.claim(seen);
             let status = seen.subscription_status.filter(|status| *status != Status::Pending);
-            status.is_some() && heard.is_claimed_ahead() && !payment.subscription.is_claimed_ahead()
+            status.is_some() && heard.is_claimed_ahead() && !payment.evidence.subscription.is_claimed_ahead()
         }
         ListEntry::Whole(seen) if is_history(payment, seen, took_over_at) => false,
         ListEntry::Whole(seen) => goes_beyond(payment, seen) || takes_back(payment, seen),
@@ -62,39 +66,41 @@ pub(crate) fn is_history(payment: &Payment, seen: &Observation, took_over_at: Ti
 
 fn goes_beyond(payment: &Payment, seen: &Observation) -> bool {
     let mut heard = payment.clone();
-    heard.charge.claim(seen);
-    heard.refunds.claim(seen);
-    heard.disputes.claim(seen);
+    heard.evidence.claim_money(seen);
     // An import leaves the captured total open.
-    let has_open_total = payment.told.is_paid() && payment.confirmed().captured().is_none();
-    let is_wanted = |kind| kind != NoticeKind::Decline || payment.is_payable();
+    let has_open_total = payment.told.is_paid() && payment.evidence.confirmed().captured().is_none();
+    let is_wanted = |kind| kind != NoticeKind::Decline || payment.evidence.is_payable();
 
-    let has_more_money =
-        heard.unconfirmed_money().is_some() && heard.unconfirmed_money() != payment.unconfirmed_money();
-    let has_other_outcome = heard.charge.is_claimed_ahead() && !payment.charge.is_claimed_ahead() && !has_open_total;
-    let has_failed_refund = heard.refunds.claimed_failures() > payment.refunds.claimed_failures();
-    let has_notice = heard.notices.take_in(seen).iter().any(|notice| is_wanted(notice.kind));
+    let has_more_money = heard.evidence.unconfirmed_money().is_some()
+        && heard.evidence.unconfirmed_money() != payment.evidence.unconfirmed_money();
+    let has_other_outcome =
+        heard.evidence.charge.is_claimed_ahead() && !payment.evidence.charge.is_claimed_ahead() && !has_open_total;
+    let has_failed_refund = heard.evidence.refunds.claimed_failures > payment.evidence.refunds.claimed_failures;
+    let has_notice = heard.evidence.notices.take_in(seen).iter().any(|notice| is_wanted(notice.kind));
     let has_reference = seen.reference.is_some() && payment.reference().is_none() && !has_open_total;
     has_more_money || has_other_outcome || has_failed_refund || has_notice || has_reference || seen.is_hint()
 }
 
 /// Only a row that shows the payment as it stands can say that a payment or a refund has failed, or that a dispute is over.
 fn takes_back(payment: &Payment, seen: &Observation) -> bool {
-    let has_less_refunded = seen.refunded.is_some() && payment.refunds.total_in(seen) < payment.refunded();
+    let has_less_refunded =
+        seen.refunded.is_some() && payment.evidence.refunds.total_in(seen) < payment.evidence.refunded();
     has_less_refunded
-        || payment.is_contradicted_by(seen)
-        || (seen.disputed == Some(false) && payment.disputes.is_any_undecided())
+        || payment.evidence.is_contradicted_by(seen)
+        || (seen.disputed == Some(false) && payment.evidence.disputes.is_any_undecided())
 }
 
 /// Has the payment looked up and decided, as after a webhook.
 pub(crate) fn take_up(payment: &mut Payment, entry: &ListEntry, took_over_at: Timestamp, now: Timestamp) {
-    payment.mark_taken_up(entry.fingerprint());
+    let listed = &mut payment.evidence.listed;
+    listed.push(entry.fingerprint());
+    listed.drain(..listed.len().saturating_sub(LISTED_MAX));
     match entry.observation() {
         Some(seen) => claim(payment, seen, FOUND, TookOver::At(took_over_at), now),
         None => {
             payment.timeline.add(now, Step::Notification, &format!("{FOUND}: its money has moved"));
             // As after a webhook that says only "something changed", a lookup is owed until one succeeds.
-            payment.lookup_wait.note_webhook(&Observation::default(), now);
+            payment.evidence.claims.note_webhook(&Observation::default(), now);
         }
     }
     payment.wake(now);
@@ -120,32 +126,21 @@ pub(crate) fn fix(
         claim(payment, seen, "found by reconcile", took_over, now);
     }
     if proof == Proof::Operator {
-        accept_claims(payment);
-        payment.charge.rest_on(ConfirmedBy::Operator);
+        payment.evidence.accept_claims();
+        payment.evidence.charge.confirmed_by = ConfirmedBy::Operator;
     }
     payment.wake(now);
-}
-
-pub(crate) fn accept_claims(payment: &mut Payment) {
-    payment.charge.accept_claims();
-    payment.refunds.trust_claims();
-    payment.disputes.accept_claims();
 }
 
 fn claim(payment: &mut Payment, seen: &Observation, how: &str, took_over: TookOver, now: Timestamp) {
     let event = format!("{how}: {}", seen.summary());
     let notification = ReadNotification { event, received_at: now, says: Ok(seen.clone()) };
     if payment.kind == Kind::Subscription {
-        return super::subscription::take_in(payment, &notification);
+        return subscription::take_in(payment, &notification);
     }
     takeover::enrol(payment, took_over, now);
-    if let Some(takeover) = &mut payment.takeover {
+    if let Some(takeover) = &mut payment.evidence.takeover {
         takeover.note_times(seen, took_over.moment(now));
     }
-    let former_reference = payment.reference().cloned();
     claims::take_in(payment, &notification);
-    // The decision that follows will find the reference there already.
-    if payment.reference() != former_reference.as_ref() {
-        super::meet_new_order(payment);
-    }
 }

@@ -1,249 +1,124 @@
 //! Every rule about a payment, as pure functions. Nothing outside this module changes a payment or an order.
 //!
-//! A decision has three steps, because only the lookup says which other items it needs. [`confirm`] settles what is
-//! true. [`claim_for_shop`] settles whether that is this shop's business, once the payment has met its [`relatives`].
-//! [`emit_effects`] tells the shop the difference between what is true and what it has been told. Running them again
-//! on their own outcome changes nothing, so a crash at any point only decides again. A [`subscription`] has rules of
-//! its own for the first and the last step.
+//! A decision runs in one direction, and each step has a module:
+//!
+//! 1. [`absorb`] adds webhooks and a lookup to the evidence.
+//! 2. [`scope`] settles whose business the payment is: this shop's, another's, or its old handler's.
+//! 3. [`truth`] says where the money stands.
+//! 4. [`allot`] has the order give it a [`Role`].
+//! 5. [`diff`] lists what the shop does not know yet, and [`tell`] makes effects of that.
+//! 6. [`next_due`] plans the next lookup.
+//!
+//! Running them again on their own outcome changes nothing, so a crash at any point only decides again. The caller loads
+//! and stores between the steps, because only the lookup says which other items are needed.
 //!
 //! The other things that can happen to a payment have a module each: [`binding`], [`delivery`], [`import`],
 //! [`listed`], [`operator`] and [`registration`].
 
+pub(crate) mod absorb;
+pub(crate) mod allot;
+mod bid;
 pub(crate) mod binding;
 pub(crate) mod books;
-mod claims;
-mod compare;
-mod confirmation;
 pub(crate) mod delivery;
-mod effects;
+mod diff;
 mod holds;
 pub(crate) mod import;
+mod input;
+#[cfg(test)]
+mod laws;
 pub(crate) mod listed;
-mod notices;
+pub(crate) mod next_due;
 pub(crate) mod operator;
-mod order_check;
-mod order_objections;
 pub(crate) mod registration;
 pub(crate) mod relatives;
-mod schedule;
-mod shares;
-pub(crate) mod subscription;
+mod role;
+pub(crate) mod scope;
 mod takeover;
-pub(crate) mod watch;
+mod tell;
+mod truth;
 
-pub(crate) use claims::known_with;
-pub(crate) use compare::is_of_another;
-pub(crate) use order_objections::has_outdated_duplicate_hold;
-pub(crate) use schedule::{may_end_a_wait, postpone};
-pub(crate) use shares::{frees_its_order, pays_its_order};
+pub(crate) use self::input::{DecisionInput, LookupOutcome, ReadNotification};
+pub(crate) use self::role::Role;
+use self::truth::Truth;
+use crate::model::order::{Grant, Order, Place};
+use crate::model::payment::Payment;
+use crate::model::schedule::Schedule;
+use crate::settings::TookOver;
+use crate::{Foreseen, Kind, Preview, Timestamp};
 
-use self::order_check::Clearance;
-use crate::model::order::Order;
-use crate::model::payment::{Payment, Trigger};
-use crate::settings::{Also, OrderSettings, Timing, TookOver, Topic};
-use crate::{Kind, LookupError, Observation, Reference, Step, Timestamp};
-
-/// A stored notification, as its provider's reader understood it.
-#[derive(Clone, Debug)]
-pub(crate) struct ReadNotification {
-    pub(crate) event: String,
-    pub(crate) received_at: Timestamp,
-    /// What it says, or why that cannot be told.
-    pub(crate) says: Result<Observation, String>,
-}
-
-/// What came of asking the provider, after the payment was read.
-#[derive(Clone, Debug)]
-pub(crate) enum LookupOutcome {
-    /// None was made, because the settings take a webhook's word.
-    Trusted,
-    NotConfigured,
-    Failed(LookupError),
-    Found(Box<Observation>),
-}
-
-/// Everything that a decision depends on besides the payment and its order.
-#[derive(Clone, Copy)]
-pub(crate) struct DecisionInput<'a> {
-    /// Oldest first. They include the stored ones, if the payment wants those read again.
-    pub(crate) notifications: &'a [ReadNotification],
-    pub(crate) lookup: &'a LookupOutcome,
-    pub(crate) trigger: Trigger,
-    pub(crate) account: Option<&'a str>,
-    pub(crate) live: bool,
-    pub(crate) has_only_tests: bool,
-    pub(crate) took_over: TookOver,
-    pub(crate) orders: &'a OrderSettings,
-    /// `None`: this worker cannot read it, so what depends on it is left to the consumer.
-    pub(crate) also: Option<&'a Also>,
-    pub(crate) timing: &'a Timing,
-    pub(crate) now: Timestamp,
-    /// A random number, for jitter.
-    pub(crate) chance: u64,
-}
-
-impl DecisionInput<'_> {
-    pub(crate) fn found(&self) -> Option<&Observation> {
-        match self.lookup {
-            LookupOutcome::Found(found) => Some(found),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn took_over_at(&self) -> Option<Timestamp> {
-        self.took_over.moment(self.now)
-    }
-
-    /// Whether the shop is known not to want these effects.
-    pub(crate) fn leaves_out(&self, topic: Topic) -> bool {
-        self.also.is_some_and(|also| !also.has(topic))
-    }
-}
-
-/// The reason to ignore news of a sort that `effects.also` does not name.
-pub(crate) const NOT_ASKED_FOR: &str = "not_asked_for";
-
-/// Takes in the notifications and the lookup.
-pub(crate) fn confirm(payment: &mut Payment, input: &DecisionInput<'_>) {
-    if payment.lookup_wait.wants_rereading() {
-        payment.lookup_wait.begin_rereading();
-    }
-    if payment.kind == Kind::Subscription {
-        return subscription::confirm(payment, input);
-    }
-    if payment.told.is_paid() && !input.notifications.is_empty() {
-        // A dismissed mismatch must not silence a paid payment's refunds and disputes.
-        payment.holds.forget_dismissals();
-    }
-    takeover::enrol(payment, input.took_over, input.now);
-    takeover::note_evidence(payment, input);
-    for notification in input.notifications {
-        claims::take_in(payment, notification);
-    }
-
-    // A change that one webhook has claimed cannot also be the one that another only hints at.
-    let is_change_claimed = payment.unconfirmed_money().is_some();
-    let before = payment.confirmed_snapshot();
-    confirmation::apply(payment, input);
-    if payment.confirmed_snapshot() != before && !is_change_claimed {
-        claims::note_change(payment, input);
-    }
-    if !payment.told.is_paid() {
-        payment.charge.forget_undone_money();
-    }
-    claims::settle(payment, input);
-}
-
-/// `former_reference` is the one that the payment had before this decision.
-pub(crate) fn claim_for_shop(payment: &mut Payment, former_reference: Option<&Reference>, input: &DecisionInput<'_>) {
-    if !payment.told.is_paid() {
-        payment.labels.set_in_sandbox(input.has_only_tests);
-    }
-    let has_new_reference = payment.reference() != former_reference && !is_another_shops(payment, input);
-    if has_new_reference {
-        meet_new_order(payment);
-    }
-
-    match reason_to_ignore(payment, input) {
-        Some(reason) => {
-            payment.timeline.add(input.now, Step::Decision, &format!("ignored: {reason}"));
-            payment.ignore(reason, input.now + input.timing.keep_notifications());
-        }
-        None => payment.stop_ignoring(),
-    }
-}
-
-/// A payment that was told as paid under another reference, or none, still has to pay the order that it names now.
-fn meet_new_order(payment: &mut Payment) {
-    if payment.told.is_paid() && payment.kind == Kind::Payment && !payment.is_renewal() {
-        payment.order.mark_moved();
-    }
-}
-
-/// `order` is the one that [`order_of`] names, if any. Store it before the payment.
-pub(crate) fn emit_effects(payment: &mut Payment, order: Option<&mut Order>, input: &DecisionInput<'_>) {
-    if payment.is_ignored() {
-        payment.lookup_wait.interrupt();
-        payment.holds.close_all();
-        payment.schedule.clear();
-        payment.watch = None;
+/// The steps after the order has spoken. `order` is the one that [`scope::order_of`] names, as it stands now.
+pub(crate) fn conclude(payment: &mut Payment, role: &Role, order: Option<&Order>, input: &DecisionInput<'_>) {
+    if payment.ignored.is_some() {
+        payment.evidence.claims.since = None;
+        payment.evidence.rulings.drop_release();
+        payment.holds.clear();
+        payment.schedule = Schedule::default();
         return;
     }
-    let before = outline(payment);
-    payment.told.begin_catching_up();
-    if input.took_over.is_watched(input.now) {
-        watch::observe(payment, order, input);
-    } else if payment.kind == Kind::Subscription {
-        watch::end(payment, input);
-        subscription::emit_effects(payment, input);
-    } else {
-        emit_for_payment(payment, order, input);
+    // A sync cannot tell whether the shop wants a subscription's effects, unless it has had one.
+    if payment.kind == Kind::Subscription && input.also.is_none() && payment.told.sequence() == 0 {
+        return payment.wake(input.now);
     }
+    let before = outline(payment);
+    match role {
+        Role::Wait(_) => _ = payment.allotment.waiting_since.get_or_insert(input.now),
+        Role::Held(_) => {}
+        Role::Idle | Role::Granted(_) => payment.allotment.waiting_since = None,
+    }
+    payment.holds = holds::open(payment, role, input);
+    payment.outbox.has_overflowed = false;
+    if let Some(watch) = &payment.watch {
+        // A webhook can be days late. What was paid earlier than that is an old payment that has had news.
+        let preview = preview(payment, order, input, watch.began_at() - input.timing.hold_after());
+        payment.watch.get_or_insert_default().preview = preview;
+    } else {
+        truth::drop_unwanted_notices(payment, input);
+        let mut changes = diff::diff(&payment.told, &Truth::of(payment, input), role);
+        changes.extend(diff::of_holds(&payment.told, &payment.holds));
+        tell::tell(payment, &changes, role, order, input);
+    }
+    next_due::plan(payment, role, input);
     if outline(payment) != before {
-        payment.mark_changed(input.now);
+        payment.changed_at = input.now;
     }
 }
 
-fn emit_for_payment(payment: &mut Payment, mut order: Option<&mut Order>, input: &DecisionInput<'_>) {
-    if let Some(order) = order.as_deref_mut() {
-        order.admit(&payment.key, payment.kind);
-    }
-    let doubt = takeover::judge(payment, input);
-    watch::end(payment, input);
-    let clearance = doubt.unwrap_or_else(|| order_check::clear(payment, order.as_deref(), input));
-    if let Some(order) = order.as_deref_mut() {
-        shares::record(payment, order, &clearance);
-    }
-    effects::tell_money(payment, &clearance, input.now);
-    notices::tell(payment, &clearance, input);
-    payment.holds.replace_open(holds::open(payment, &clearance, input));
-    effects::tell_holds(payment, input.now);
-
-    schedule::plan(payment, &clearance, input);
-    if order.is_some_and(|order| shares::has_share_to_free(payment, order, &clearance)) {
-        payment.wake(input.now);
-    }
-    let is_all_told =
-        !payment.told.has_untold_changes() && matches!(clearance, Clearance::Idle | Clearance::Cleared(..));
-    if is_all_told && payment.unconfirmed_money().is_none() {
-        payment.particulars.forget_changes();
-    }
+/// Tells what an order granted to a worker that never came back. The rest is left to a decision with a lookup.
+pub(crate) fn tell_grant(payment: &mut Payment, grant: Grant, order: Option<&Order>, input: &DecisionInput<'_>) {
+    let change = diff::of_grant(&payment.told, &Truth::of(payment, input), grant);
+    tell::tell(payment, change.as_slice(), &Role::Granted(grant), order, input);
+    payment.changed_at = input.now;
 }
 
 /// What a list of payments shows. A change to it moves the payment to the top.
 fn outline(payment: &Payment) -> impl PartialEq + use<> {
-    let reasons: Vec<_> = payment.holds.open().iter().map(|hold| hold.reason).collect();
-    (payment.told.status(), payment.told.sequence(), reasons, payment.watch.as_ref().map(|it| it.preview.clone()))
+    let reasons: Vec<_> = payment.holds.iter().map(|hold| hold.reason).collect();
+    (payment.status(), payment.told.sequence(), reasons, payment.watch.as_ref().map(|it| it.preview.clone()))
 }
 
-pub(crate) fn order_of(payment: &Payment) -> Option<&Reference> {
-    payment.reference().filter(|_| !payment.is_ignored() && payment.kind != Kind::Subscription)
-}
+/// What the shop would be told if the takeover had been at that moment. Whatever would be waited for has not come.
+pub(crate) fn preview(
+    payment: &Payment,
+    order: Option<&Order>,
+    input: &DecisionInput<'_>,
+    moment: Timestamp,
+) -> Preview {
+    let (mut decided, mut order) = (payment.clone(), order.cloned());
+    decided.allotment.waiting_since = Some(Timestamp::MIN);
+    // Of several watched payments for one order, the first is shown as paying it.
+    let later = order.iter_mut().flat_map(|it| &mut it.members).skip_while(|member| member.key != payment.key);
+    later.filter(|member| member.place == Place::Watched).for_each(|member| member.place = Place::Listed);
 
-/// Why the payment is none of this shop's business. Once the shop has been told that it is paid, it always is.
-pub(crate) fn reason_to_ignore(payment: &Payment, input: &DecisionInput<'_>) -> Option<&'static str> {
-    if payment.told.is_paid() {
-        None
-    } else if payment.is_anonymous()
-        && payment.lookup_wait.unreadable().or(payment.lookup_wait.not_followed()).is_none()
-    {
-        Some("read_again")
-    } else if payment.labels.is_test() && input.live {
-        Some("test_mode")
-    } else if payment.labels.counted_as().is_some() {
-        Some(relatives::COUNTED_ELSEWHERE)
-    } else if input.found().is_some_and(|found| found.is_no_sale) {
-        Some("no_sale")
-    } else if payment.kind == Kind::Subscription && input.leaves_out(Topic::Subscriptions) {
-        Some(NOT_ASKED_FOR)
-    } else if is_another_shops(payment, input) {
-        Some("other_shop")
-    } else {
-        None
-    }
-}
-
-fn is_another_shops(payment: &Payment, input: &DecisionInput<'_>) -> bool {
-    let has_other_prefix = |reference: &Reference| !reference.as_str().starts_with(&input.orders.reference_prefix);
-    payment.order.binding().is_none() && payment.reference().is_some_and(has_other_prefix)
+    let input = DecisionInput { took_over: TookOver::At(moment), now: input.now.max(moment), ..*input };
+    takeover::settle(&mut decided, &input);
+    let role = allot::allot(order.as_mut(), &decided, &input);
+    conclude(&mut decided, &role, order.as_ref(), &input);
+    let new = decided.outbox.entries.iter().filter(|entry| entry.sequence > payment.told.sequence());
+    let effects = new.map(|entry| Foreseen {
+        effect_type: entry.effect_type,
+        amount: entry.amount,
+        reason: entry.hold.as_ref().map(|(reason, _)| *reason),
+    });
+    Preview { status: decided.status(), effects: effects.collect() }
 }

@@ -1,11 +1,13 @@
 //! What an operator can do to a payment. Each action is recorded with who and why, and leaves the rest to the next
 //! decision.
 
-use super::claims;
+use crate::model::evidence::{Evidence, Verdict};
 use crate::model::hold::Objection;
 use crate::model::names::clipped;
-use crate::model::payment::{OutboxEntry, Payment, Ruling};
-use crate::{DeliveryState, EffectType, Error, HoldReason, Status, Step, Timestamp};
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
+use crate::model::told::Change;
+use crate::{DeliveryState, EffectType, Error, HoldReason, Kind, Status, Step, Timestamp};
 
 const NOT_HELD: Error = Error::Conflict("the payment is not held");
 const ERASED: Error = Error::Conflict("the payment was erased, so its effects no longer have the same bodies");
@@ -19,12 +21,13 @@ pub struct Operator {
     by: String,
     note: String,
     hold_id: Option<String>,
+    fulfil: Option<bool>,
 }
 
 impl Operator {
     /// The timeline keeps the first 60 characters of `by` and 200 of `note`.
     pub fn new(by: &str, note: &str) -> Self {
-        Self { by: clipped(by, 60), note: clipped(note, 200), hold_id: None }
+        Self { by: clipped(by, 60), note: clipped(note, 200), hold_id: None, fulfil: None }
     }
 
     /// Confines a retry, a release or a dismissal to the hold with this [`Hold::id`](crate::Hold::id). If the payment
@@ -32,6 +35,14 @@ impl Operator {
     #[must_use]
     pub fn on_hold(mut self, id: &str) -> Self {
         self.hold_id = Some(id.to_owned());
+        self
+    }
+
+    /// Says what a release is to do. With `false` the order keeps the money, and the shop fulfils nothing. With `true`
+    /// a second payment has the order fulfilled again, even where it would only have made good a loss.
+    #[must_use]
+    pub fn fulfilling(mut self, fulfil: bool) -> Self {
+        self.fulfil = Some(fulfil);
         self
     }
 
@@ -54,42 +65,44 @@ pub(crate) fn retry(payment: &mut Payment, operator: &Operator, now: Timestamp) 
     operator.record(payment, "retry", now);
     payment.outbox.retry(now);
     if payment.needs_rereading() {
-        payment.lookup_wait.ask_for_rereading();
+        payment.evidence.claims.wants_rereading = true;
     }
-    if payment.is_ignored() && payment.unconfirmed_money().is_some() {
-        payment.lookup_wait.keep_open(now);
+    if payment.ignored.is_some() && payment.evidence.unconfirmed_money().is_some() {
+        payment.evidence.claims.keep_open(now);
     }
-    payment.schedule.watch_afresh();
+    payment.schedule.watched_since = None;
     payment.wake(now);
     Ok(())
 }
 
 pub(crate) fn undismiss(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
     operator.check_hold(payment.hold_id())?;
-    if !payment.holds.has_dismissal() && !payment.outbox.entries().iter().any(OutboxEntry::is_dismissed_refusal) {
+    if !payment.evidence.rulings.has_dismissal()
+        && !payment.outbox.entries.iter().any(OutboxEntry::is_dismissed_refusal)
+    {
         return Err(Error::Conflict("the payment has no dismissal to take back"));
     }
     operator.record(payment, "undoing of the dismissal", now);
     resend_dismissed_refusals(payment, now);
-    payment.holds.forget_dismissals();
-    payment.refunds.await_dismissed_figure();
+    payment.evidence.rulings.forget_dismissals();
+    payment.evidence.refunds.set_figure_dismissed(false);
     // A dismissed claim is gone from the payment, but its notification is kept.
-    payment.lookup_wait.ask_for_rereading();
-    payment.schedule.watch_afresh();
+    payment.evidence.claims.wants_rereading = true;
+    payment.schedule.watched_since = None;
     payment.wake(now);
     Ok(())
 }
 
 fn resend_dismissed_refusals(payment: &mut Payment, now: Timestamp) {
-    let entries = payment.outbox.entries().to_vec();
-    let last_delivered = entries.iter().rfind(|it| it.state() == DeliveryState::Delivered).map(OutboxEntry::sequence);
+    let entries = payment.outbox.entries.clone();
+    let last_delivered = entries.iter().rfind(|it| it.state == DeliveryState::Delivered).map(|it| it.sequence);
     for entry in entries.iter().filter(|entry| entry.is_dismissed_refusal()) {
         // Old news would set the shop back, as a `payment.paid` would after its refund.
-        let is_overtaken = last_delivered > Some(entry.sequence());
-        let asks_to_fulfil = matches!(entry.effect_type(), EffectType::Paid | EffectType::Linked);
-        let is_still_true = asks_to_fulfil && payment.told.status() == Status::Paid;
-        if payment.labels.is_erased() || (is_overtaken && !is_still_true) {
-            let text = format!("#{} stays dismissed: the payment has changed since", entry.sequence());
+        let is_overtaken = last_delivered > Some(entry.sequence);
+        let asks_to_fulfil = matches!(entry.effect_type, EffectType::Paid | EffectType::Linked);
+        let is_still_true = asks_to_fulfil && payment.status() == Status::Paid;
+        if payment.evidence.labels.is_erased || (is_overtaken && !is_still_true) {
+            let text = format!("#{} stays dismissed: the payment has changed since", entry.sequence);
             payment.timeline.add(now, Step::Delivery, &text);
         } else {
             payment.outbox.resend(entry, now);
@@ -103,8 +116,16 @@ pub(crate) fn release(payment: &mut Payment, operator: &Operator, now: Timestamp
     if !hold.reason.can_be_released() {
         return Err(Error::Conflict("this hold has nothing to accept: retry or dismiss it"));
     }
-    operator.record(payment, &format!("release of {}", hold.reason), now);
-    payment.holds.begin_release(hold);
+    let (verdict, manner) = match operator.fulfil {
+        Some(false) if payment.kind != Kind::Payment || payment.is_renewal() => {
+            return Err(Error::Conflict("it pays no order, so there is nothing to keep it for: release or dismiss it"));
+        }
+        Some(false) => (Verdict::Kept, ", keeping the money and fulfilling nothing,"),
+        Some(true) if hold.reason == HoldReason::OrderAlreadyPaid => (Verdict::FulfilAgain, ", to fulfil again,"),
+        _ => (Verdict::Released, ""),
+    };
+    operator.record(payment, &format!("release of {}{manner}", hold.reason), now);
+    rule(&mut payment.evidence, &hold, verdict);
     payment.wake(now);
     Ok(())
 }
@@ -113,46 +134,46 @@ pub(crate) fn dismiss(payment: &mut Payment, operator: &Operator, now: Timestamp
     operator.check_hold(payment.hold_id())?;
     let hold = payment.first_hold().ok_or(NOT_HELD)?;
     operator.record(payment, &format!("dismissal of {}", hold.reason), now);
-    payment.holds.close(hold.reason);
-    payment.mark_changed(now);
-    if hold.reason.is_about_a_claim() {
-        payment.holds.note_dropped_claim();
+    payment.changed_at = now;
+    if hold.reason == HoldReason::Refused {
+        payment.outbox.dismiss_refused();
+    } else {
+        payment.holds.retain(|open| open.reason != hold.reason);
+        _ = payment.told.apply(&Change::HoldEnded(hold.reason));
+        rule(&mut payment.evidence, &hold, Verdict::Dismissed);
+        drop_cause(&mut payment.evidence, &hold, payment.told.is_paid());
     }
-    match hold.reason {
-        HoldReason::Refused => payment.outbox.dismiss_refused(),
-        HoldReason::Unreadable => payment.lookup_wait.dismiss_unreadable(),
-        HoldReason::NotFollowed => payment.lookup_wait.dismiss_not_followed(),
-        HoldReason::NotConfigured | HoldReason::Unconfirmed => drop_claims(payment),
-        HoldReason::Mismatch => dismiss_mismatch(payment, &hold),
-        HoldReason::OrderAlreadyPaid | HoldReason::OrderMismatch | HoldReason::OrderMissing => {
-            payment.holds.rule(&hold, Ruling::Dismissed);
-        }
-        HoldReason::Takeover => {
-            payment.holds.rule(&hold, Ruling::Dismissed);
-            payment.wake(now);
-        }
-    }
-    if payment.is_anonymous() || payment.told.has_untold_changes() || hold.reason == HoldReason::Unreadable {
+    let may_tell_more = matches!(hold.reason, HoldReason::Unreadable | HoldReason::Takeover);
+    if payment.is_anonymous || payment.outbox.has_overflowed || may_tell_more {
         payment.wake(now);
     }
     Ok(())
 }
 
-fn drop_claims(payment: &mut Payment) {
-    claims::discard(payment);
-    payment.refunds.stop_awaiting_figure();
-    payment.lookup_wait.close();
+fn rule(evidence: &mut Evidence, hold: &Objection, verdict: Verdict) {
+    let order = evidence.reference().cloned();
+    evidence.rulings.rule(hold, order.as_ref(), verdict);
 }
 
-fn dismiss_mismatch(payment: &mut Payment, hold: &Objection) {
-    drop_claims(payment);
-    payment.holds.rule(hold, Ruling::Dismissed);
+/// Forgets the claim that a dismissed hold was about.
+fn drop_cause(evidence: &mut Evidence, hold: &Objection, is_told_as_paid: bool) {
+    match hold.reason {
+        HoldReason::Unreadable if hold.subject.is_none() => {
+            (evidence.claims.unreadable, evidence.claims.unknown_status, evidence.claims.hints) = (None, None, 0);
+        }
+        HoldReason::NotFollowed => evidence.claims.not_followed = None,
+        HoldReason::NotConfigured | HoldReason::Unconfirmed | HoldReason::Mismatch => {
+            evidence.drop_claims();
+            evidence.refunds.set_figure_dismissed(true);
+            evidence.claims.close();
+        }
+        _ => {}
+    }
     // With nothing left to differ from, the next lookup would pay what the operator has just turned down.
     let contradicts_a_lookup = hold.differences.iter().any(|difference| difference.found_by != "webhook");
-    let must_stand = contradicts_a_lookup && !payment.told.is_paid();
-    if !must_stand {
-        payment.lookup_wait.forget_stated();
-        payment.holds.record_comparison(None);
+    if hold.reason == HoldReason::Mismatch && (is_told_as_paid || !contradicts_a_lookup) {
+        evidence.claims.stated.clear();
+        evidence.mismatch = None;
     }
 }
 
@@ -163,16 +184,16 @@ pub(crate) fn note_sync(payment: &mut Payment, operator: &Operator, now: Timesta
 
 /// Gives up on an effect that the shop has not taken, so that the next can go. Doing so again changes nothing.
 pub(crate) fn skip(payment: &mut Payment, sequence: u32, operator: &Operator, now: Timestamp) -> Result<(), Error> {
-    let entry = payment.outbox.entries().iter().find(|entry| entry.sequence() == sequence);
-    match entry.map(OutboxEntry::state) {
+    let entry = payment.outbox.entries.iter().find(|entry| entry.sequence == sequence);
+    match entry.map(|it| it.state) {
         Some(DeliveryState::Dismissed) => return Ok(()),
         Some(DeliveryState::Delivered) | None => return Err(Error::Conflict("the effect is no longer waiting")),
         Some(DeliveryState::Pending | DeliveryState::Refused) => {}
     }
     operator.record(payment, &format!("skip of #{sequence}"), now);
     payment.outbox.skip(sequence);
-    payment.mark_changed(now);
-    if payment.told.has_untold_changes() {
+    payment.changed_at = now;
+    if payment.outbox.has_overflowed {
         payment.wake(now);
     }
     Ok(())
@@ -184,13 +205,13 @@ pub(crate) fn redeliver(
     operator: &Operator,
     now: Timestamp,
 ) -> Result<(), Error> {
-    if payment.labels.is_erased() {
+    if payment.evidence.labels.is_erased {
         return Err(ERASED);
     }
     if payment.outbox.is_full() {
         return Err(Error::Conflict("too many of the payment's effects are waiting: let them go first"));
     }
-    operator.record(payment, &format!("redelivery of #{}", entry.sequence()), now);
+    operator.record(payment, &format!("redelivery of #{}", entry.sequence), now);
     payment.outbox.resend(entry, now);
     Ok(())
 }
@@ -202,17 +223,17 @@ pub(crate) fn redeliver_all(
     operator: &Operator,
     now: Timestamp,
 ) -> Result<(), Error> {
-    if payment.labels.is_erased() {
+    if payment.evidence.labels.is_erased {
         return Err(ERASED);
     }
     if effects.len() > REDELIVERED_MAX {
         return Err(Error::Conflict("it has over 100 effects: send them one by one, in order"));
     }
     // The payment may have moved on since the effects were read, so its own copies come first.
-    let own = payment.outbox.entries().to_vec();
-    let archived = effects.iter().filter(|entry| own.iter().all(|it| it.sequence() != entry.sequence()));
+    let own = payment.outbox.entries.clone();
+    let archived = effects.iter().filter(|entry| own.iter().all(|it| it.sequence != entry.sequence));
     operator.record(payment, "redelivery of every effect", now);
-    for entry in own.iter().chain(archived).filter(|entry| entry.state() == DeliveryState::Delivered) {
+    for entry in own.iter().chain(archived).filter(|entry| entry.state == DeliveryState::Delivered) {
         payment.outbox.resend(entry, now);
     }
     Ok(())
@@ -227,10 +248,10 @@ pub(crate) fn erase(payment: &mut Payment, operator: &Operator, now: Timestamp) 
     if is_too_busy_to_erase(payment) {
         return Err(BUSY);
     }
-    if !payment.labels.is_erased() {
+    if !payment.evidence.labels.is_erased {
         operator.record(payment, "erasure", now);
     }
-    payment.erase();
+    payment.evidence.erase();
     payment.outbox.erase_details();
     Ok(())
 }

@@ -1,29 +1,32 @@
 //! What a payment has to do with others at its provider: its checkout, its subscription, the other parts of its
 //! purchase, and the twin that shows the same money. The caller loads and stores the [`Parent`] that they share.
 
-use super::subscription::PaymentNews;
-use super::{DecisionInput, binding};
+use super::absorb::subscription::PaymentNews;
+use super::input::DecisionInput;
+use super::scope::COUNTED_ELSEWHERE;
+use super::{binding, takeover};
 use crate::model::parent::Parent;
 use crate::model::payment::Payment;
 use crate::{
     Amount, Error, Instalment, Kind, Observation, Origin, PaymentId, Purchase, Stage, Status, Step, Timestamp,
 };
 
-/// The reason to ignore a payment whose money is told under another id.
-pub(super) const COUNTED_ELSEWHERE: &str = "counted_elsewhere";
 pub(crate) const ALREADY_TOLD: Error = Error::Conflict("the shop has been told of the payment under its own id");
 
 pub(crate) fn subscription_of(payment: &Payment) -> Option<PaymentId> {
     if payment.kind == Kind::Subscription {
         return Some(payment.key.payment_id.clone());
     }
-    payment.particulars.lasting().subscription.as_ref()?.parse().ok()
+    payment.evidence.about.lasting.subscription.as_ref()?.parse().ok()
 }
 
 /// Takes the parent's reference, or asks to be woken once it has one.
 pub(crate) fn inherit_reference(payment: &mut Payment, parent: &mut Parent) {
-    match parent.reference() {
-        Some(reference) => payment.labels.inherit_reference(reference),
+    match &parent.reference {
+        Some(reference) => {
+            payment.evidence.labels.reference.get_or_insert_with(|| reference.clone());
+            payment.evidence.labels.awaits_reference = false;
+        }
         // A renewal that was told without a reference has no use for one.
         None if payment.is_renewal() => {}
         None => parent.add_waiting(&payment.key.payment_id, payment.kind),
@@ -36,58 +39,60 @@ pub(crate) fn needs_its_subscription(payment: &Payment) -> bool {
 }
 
 pub(crate) fn meet_subscription(payment: &mut Payment, subscription: &mut Parent) {
-    match payment.labels.reference() {
+    match payment.evidence.labels.reference.as_ref() {
         Some(reference) => subscription.name(reference),
         None => inherit_reference(payment, subscription),
     }
     // Where no invoice says which cycle it pays, the first payment to bring money is the first.
     if is_paid_for_an_unknown_cycle(payment) && !subscription.claim_as_payer(&payment.key.payment_id) {
-        payment.particulars.mark_renewal();
+        payment.evidence.about.origin = Some(Origin::Renewal);
     }
 }
 
 pub(crate) fn is_paid_for_an_unknown_cycle(payment: &Payment) -> bool {
-    let is_cycle_known = matches!(payment.particulars.origin(), Some(Origin::Invoice | Origin::Renewal));
-    payment.confirmed().is_paid() && !payment.told.is_paid() && !is_cycle_known
+    let is_cycle_known = matches!(payment.evidence.about.origin, Some(Origin::Invoice | Origin::Renewal));
+    payment.evidence.confirmed().is_paid() && !payment.told.is_paid() && !is_cycle_known
 }
 
 /// `payer` has paid this payment's order. If it was imported, or told before subscriptions were, it names none.
 pub(crate) fn follow_earlier_cycle(payment: &mut Payment, payer: &Payment) {
     let is_sibling = payer.key.provider == payment.key.provider && payer.key != payment.key;
-    if is_sibling && (payer.particulars.is_empty() || subscription_of(payer) == subscription_of(payment)) {
-        payment.particulars.mark_renewal();
+    if is_sibling && (payer.evidence.about == Default::default() || subscription_of(payer) == subscription_of(payment))
+    {
+        payment.evidence.about.origin = Some(Origin::Renewal);
     }
 }
 
 /// What a decision has made of the payment that its subscription should hear of.
 pub(crate) fn news_for_subscription(before: &Payment, after: &Payment) -> Option<PaymentNews> {
-    let has_failed = |payment: &Payment| payment.confirmed().stage() == Some(Stage::Failed);
+    let has_failed = |payment: &Payment| payment.evidence.confirmed().stage() == Some(Stage::Failed);
     if after.kind != Kind::Payment {
         None
-    } else if after.confirmed().is_paid() {
-        (!before.confirmed().is_paid()).then_some(PaymentNews::Paid(after.particulars.paid_at()))
+    } else if after.evidence.confirmed().is_paid() {
+        (!before.evidence.confirmed().is_paid()).then_some(PaymentNews::Paid(after.evidence.about.paid_at))
     } else {
-        let is_newly_declined = after.notices.has_untold_decline() && after.notices != before.notices;
+        let is_newly_declined =
+            after.evidence.notices.has_untold_decline() && after.evidence.notices != before.evidence.notices;
         (is_newly_declined || (has_failed(after) && !has_failed(before))).then_some(PaymentNews::Failed)
     }
 }
 
 /// Makes the payment a share of its purchase. The one that completes the purchase has the shop fulfil it.
 pub(crate) fn join_purchase(payment: &mut Payment, purchase: &Purchase, parent: &mut Parent) {
-    let brought = payment.money_left().unwrap_or(Amount::ZERO);
+    let brought = payment.evidence.money_left().unwrap_or(Amount::ZERO);
     let completes = parent.add_part(purchase, &payment.key.payment_id, brought);
-    payment.labels.set_instalment(if completes { Instalment::First } else { Instalment::Later });
+    payment.evidence.labels.instalment = Some(if completes { Instalment::First } else { Instalment::Later });
 }
 
 /// A hold does not count: while lookups fail, a payment and its twin are each held under their own id.
 pub(crate) fn has_been_told(payment: &Payment) -> bool {
-    payment.told.is_paid() || !matches!(payment.told.status(), Status::Pending | Status::ActionRequired)
+    payment.told.is_paid() || !matches!(payment.status(), Status::Pending | Status::ActionRequired)
 }
 
 /// From now on the payment tells nothing, and passes its news on to `teller`.
 pub(crate) fn count_as(payment: &mut Payment, teller: &PaymentId, now: Timestamp) {
-    if payment.labels.counted_as().is_none() {
-        payment.labels.count_as(Some(teller.clone()));
+    if payment.evidence.labels.counted_as.is_none() {
+        payment.evidence.labels.counted_as = Some(teller.clone());
         payment.timeline.add(now, Step::Decision, &format!("its money is told as {teller}"));
     }
 }
@@ -95,33 +100,32 @@ pub(crate) fn count_as(payment: &mut Payment, teller: &PaymentId, now: Timestamp
 /// The same, for a payment that is not being decided. One that has work under way is set aside by that work.
 pub(crate) fn silence(payment: &mut Payment, teller: &PaymentId, now: Timestamp) {
     count_as(payment, teller, now);
-    payment.holds.close_all();
-    if !payment.is_ignored() {
-        payment.ignore(COUNTED_ELSEWHERE, now);
-    }
+    payment.holds.clear();
+    payment.evidence.rulings.drop_release();
+    payment.ignored.get_or_insert((COUNTED_ELSEWHERE.to_owned(), now));
 }
 
 /// Has the payment looked up, as a webhook that says only "something changed" would. No lookup shows a fraud alert or
 /// a chargeback's deadline, so those are handed over.
 pub(crate) fn hear_from_twin(payment: &mut Payment, twin: &Payment, input: &DecisionInput<'_>) {
-    super::takeover::enrol(payment, input.took_over, input.now);
-    payment.labels.count_as(None);
-    payment.notices.adopt(&twin.notices);
+    takeover::enrol(payment, input.took_over, input.now);
+    payment.evidence.labels.counted_as = None;
+    payment.evidence.notices.adopt(&twin.evidence.notices);
     for seen in input.notifications.iter().filter_map(|notification| notification.says.as_ref().ok()) {
-        payment.particulars.take_in(seen, input.now);
+        payment.evidence.about.take_in(seen, input.now);
     }
-    if payment.labels.is_erased() || twin.labels.is_erased() {
-        payment.erase();
+    if payment.evidence.labels.is_erased || twin.evidence.labels.is_erased {
+        payment.evidence.erase();
     }
-    payment.lookup_wait.note_webhook(&Observation::default(), input.now);
+    payment.evidence.claims.note_webhook(&Observation::default(), input.now);
     payment.wake(input.now);
     adopt_binding(payment, twin, input.now);
 }
 
 /// The shop may know the money only by the id that does not tell it.
 pub(crate) fn adopt_binding(payment: &mut Payment, twin: &Payment, now: Timestamp) {
-    if let Some(binding) = twin.order.binding().filter(|_| payment.order.binding().is_none()) {
+    if let Some(binding) = twin.evidence.binding.as_ref().filter(|_| payment.evidence.binding.is_none()) {
         // The payment's own decision checks the order, and a paid one that may not move stays where it is.
-        binding::bind(payment, binding, &binding::Orders { former: None, new: None }, now).ok();
+        binding::bind(payment, binding, &binding::Orders::default(), now).ok();
     }
 }

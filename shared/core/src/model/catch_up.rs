@@ -2,11 +2,13 @@
 //!
 //! A *round* reads one fixed period, page by page, and may take many sweeps. Its place is stored after each page.
 
-use std::ops::Range;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
 use super::names::clipped;
-use crate::{LookupError, Timestamp, Wanted, form};
+use crate::{LookupError, Timestamp};
 
 /// A list may show a change this long after it happened.
 const OVERLAP: Duration = Duration::from_secs(1800);
@@ -18,7 +20,8 @@ const ALL_CHANGES_EVERY: Duration = Duration::from_secs(86_400);
 const FAILURES_MAX: u32 = 10;
 const PROBLEM_CHARS_MAX: usize = 200;
 
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CatchUp {
     provider: String,
     /// The takeover that it began at.
@@ -36,16 +39,18 @@ pub(crate) struct CatchUp {
     calls_this_minute: u32,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Round {
-    pub(crate) period: Range<Timestamp>,
-    pub(crate) wanted: Wanted,
+    pub(crate) since: Timestamp,
+    pub(crate) until: Timestamp,
+    /// It also reads the lists that are too long to read every time.
+    pub(crate) all: bool,
     pub(crate) page: Option<String>,
 }
 
 impl CatchUp {
     pub(crate) fn new(provider: &str, from: Timestamp) -> Self {
-        Self::from_form(form::CatchUp { provider: provider.to_owned(), from, through: from, ..Default::default() })
+        Self { provider: provider.to_owned(), from, through: from, ..Self::default() }
     }
 
     pub(crate) fn provider(&self) -> &str {
@@ -97,9 +102,8 @@ impl CatchUp {
         }
         let until = now - HEAD_START.min(every);
         if self.round.is_none() && until > self.through {
-            let is_time_for_all = self.all_through + ALL_CHANGES_EVERY <= until;
-            let wanted = if is_time_for_all { Wanted::AllChanges } else { Wanted::Changes };
-            self.round = Some(Round { period: (self.through - OVERLAP).max(self.from)..until, wanted, page: None });
+            let all = self.all_through + ALL_CHANGES_EVERY <= until;
+            self.round = Some(Round { since: (self.through - OVERLAP).max(self.from), until, all, page: None });
         }
         self.round.clone()
     }
@@ -113,9 +117,9 @@ impl CatchUp {
             self.round = Some(round);
             return;
         }
-        self.through = round.period.end;
+        self.through = round.until;
         self.rests_until = self.through + HEAD_START.min(every) + every;
-        if round.wanted == Wanted::AllChanges {
+        if round.all {
             self.all_through = self.through;
         }
     }
@@ -126,47 +130,6 @@ impl CatchUp {
         self.rests_until = now + error.asked_wait();
         if self.failures.is_multiple_of(FAILURES_MAX) {
             self.round = None;
-        }
-    }
-
-    pub(crate) fn from_form(form: form::CatchUp) -> Self {
-        let round = |round: form::Round| Round {
-            period: round.since..round.until,
-            wanted: if round.all { Wanted::AllChanges } else { Wanted::Changes },
-            page: round.page,
-        };
-        Self {
-            provider: form.provider,
-            from: form.from,
-            through: form.through,
-            all_through: form.all_through,
-            round: form.round.map(round),
-            rests_until: form.rests_until,
-            failures: form.failures,
-            problem: form.problem,
-            minute_began_at: form.minute_began_at,
-            calls_this_minute: form.calls_this_minute,
-        }
-    }
-
-    pub(crate) fn to_form(&self) -> form::CatchUp {
-        let round = |round: Round| form::Round {
-            since: round.period.start,
-            until: round.period.end,
-            all: round.wanted == Wanted::AllChanges,
-            page: round.page,
-        };
-        form::CatchUp {
-            provider: self.provider.clone(),
-            from: self.from,
-            through: self.through,
-            all_through: self.all_through,
-            round: self.round.clone().map(round),
-            rests_until: self.rests_until,
-            failures: self.failures,
-            problem: self.problem.clone(),
-            minute_began_at: self.minute_began_at,
-            calls_this_minute: self.calls_this_minute,
         }
     }
 }

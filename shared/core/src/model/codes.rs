@@ -80,10 +80,10 @@ pub enum EffectType {
     /// The money is reserved. Do not fulfil.
     #[strum(serialize = "payment.authorized")]
     Authorized,
-    /// Fulfil the order.
+    /// The money that completes an order.
     #[strum(serialize = "payment.paid")]
     Paid,
-    /// A share arrived that does not complete an order, or a further capture.
+    /// Any other money: a share, a further capture, or what makes good a loss.
     #[strum(serialize = "payment.part_paid")]
     PartPaid,
     /// This payment was declined.
@@ -131,7 +131,7 @@ pub enum EffectType {
     /// A probe, to be acknowledged and nothing more.
     #[strum(serialize = "ping")]
     Ping,
-    /// A payment that was told as paid now pays an order that the shop has not been told of. Fulfil that order.
+    /// A payment that was told as paid now pays an order that the shop has not been told of.
     #[strum(serialize = "payment.linked")]
     Linked,
     /// A decline, a due date that passed, or a capture or refund that was not carried out. No money has moved.
@@ -152,6 +152,28 @@ pub enum EffectType {
     /// End access.
     #[strum(serialize = "subscription.ended")]
     SubscriptionEnded,
+    /// Its plans, its period, its trial or its planned end have changed.
+    #[strum(serialize = "subscription.changed")]
+    SubscriptionChanged,
+}
+
+/// Where an order stands, over all of its payments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[derive(Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum OrderStatus {
+    /// It has taken no money.
+    Unpaid,
+    /// It has taken some, and needs more.
+    PartPaid,
+    /// It is complete, perhaps with a part refunded.
+    Paid,
+    /// All of its money went back.
+    Refunded,
+    /// A chargeback or the like has left it short of its price.
+    Reversed,
 }
 
 /// Whose word an effect rests on.
@@ -395,6 +417,7 @@ public_codes!(
     EffectType,
     ConfirmedBy,
     OrderCheck,
+    OrderStatus,
     HoldReason,
     DeliveryState,
     Stage,

@@ -6,8 +6,11 @@
 
 use std::time::Duration;
 
-use super::payment::Lease;
-use crate::{Timestamp, form};
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use super::outbox::Lease;
+use crate::Timestamp;
 
 /// Trouble is forgotten after this long with no more of it.
 pub(crate) const MEMORY: Duration = Duration::from_secs(120);
@@ -16,16 +19,19 @@ const FAILURE_RESOLUTION: Duration = Duration::from_secs(30);
 /// How many paced lookups may go at once, after a quiet time.
 const BURST: u32 = 5;
 
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Health {
     service: String,
     /// The last two calls that used up all their time, the latest first. One alone may be chance.
     timeouts: [Timestamp; 2],
     /// A retry has been answered since the last of those.
+    #[serde(rename = "answered")]
     has_answered: bool,
     slow_lane: Option<Lease>,
     failed_at: Timestamp,
     /// The last failure was the provider's own request to slow down.
+    #[serde(rename = "rate_limited")]
     is_rate_limited: bool,
     /// No lookup goes before this, which the provider has asked for.
     paused_until: Timestamp,
@@ -35,7 +41,7 @@ pub(crate) struct Health {
 
 impl Health {
     pub(crate) fn new(service: &str) -> Self {
-        Self::from_form(form::Health { service: service.to_owned(), ..form::Health::default() })
+        Self { service: service.to_owned(), ..Self::default() }
     }
 
     pub(crate) fn service(&self) -> &str {
@@ -135,31 +141,5 @@ impl Health {
             self.slow_lane = Some(lease.clone());
         }
         self.is_slow_lane_of(&lease.holder)
-    }
-
-    pub(crate) fn from_form(form: form::Health) -> Self {
-        Self {
-            service: form.service,
-            timeouts: form.timeouts,
-            has_answered: form.answered,
-            slow_lane: form.slow_lane.map(|lease| Lease { holder: lease.holder, until: lease.until }),
-            failed_at: form.failed_at,
-            is_rate_limited: form.rate_limited,
-            paused_until: form.paused_until,
-            spent_until: form.spent_until,
-        }
-    }
-
-    pub(crate) fn to_form(&self) -> form::Health {
-        form::Health {
-            service: self.service.clone(),
-            timeouts: self.timeouts,
-            answered: self.has_answered,
-            slow_lane: self.slow_lane.clone().map(|Lease { holder, until }| form::Lease { holder, until }),
-            failed_at: self.failed_at,
-            rate_limited: self.is_rate_limited,
-            paused_until: self.paused_until,
-            spent_until: self.spent_until,
-        }
     }
 }

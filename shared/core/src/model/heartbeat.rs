@@ -3,9 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
 use crate::Timestamp;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Heartbeat {
     /// When the sweeper last ran to its end.
     pub(crate) swept_at: Timestamp,

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::digest::digest;
+use super::is_default;
 use super::names::clipped;
-use crate::{HoldReason, form};
+use crate::{HoldReason, Kind};
 
 const DETAIL_CHARS_MAX: usize = 400;
 const VALUE_CHARS_MAX: usize = 100;
@@ -56,16 +57,24 @@ impl Difference {
 }
 
 /// Something that speaks against a payment. It is a hold for as long as no operator has ruled on it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Objection {
     pub(crate) reason: HoldReason,
     pub(crate) detail: String,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) differences: Vec<Difference>,
+    /// The other payment, or the record, that it is about. A ruling on one subject does not cover another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) subject: Option<String>,
 }
 
 impl Objection {
     pub(crate) fn new(reason: HoldReason, detail: &str) -> Self {
-        Self { reason, detail: clipped(detail, DETAIL_CHARS_MAX), differences: Vec::new() }
+        Self { reason, detail: clipped(detail, DETAIL_CHARS_MAX), differences: Vec::new(), subject: None }
+    }
+
+    pub(crate) fn about(self, subject: &impl ToString) -> Self {
+        Self { subject: Some(subject.to_string()), ..self }
     }
 
     /// An objection over these differences, if there are any.
@@ -90,20 +99,21 @@ impl Objection {
     pub(crate) fn into_hold(self, id: String) -> Hold {
         Hold { id, reason: self.reason, detail: self.detail, differences: self.differences }
     }
-
-    pub(super) fn from_form(form: &form::Hold) -> Self {
-        Self { reason: form.reason, detail: form.detail.clone(), differences: form.differences.clone() }
-    }
-
-    pub(super) fn to_form(&self) -> form::Hold {
-        form::Hold { reason: self.reason, detail: self.detail.clone(), differences: self.differences.clone() }
-    }
 }
 
 impl HoldReason {
     /// Whether an operator can accept the payment despite it. The other holds have nothing to accept.
     pub fn can_be_released(self) -> bool {
         !matches!(self, Self::Refused | Self::Unreadable | Self::NotFollowed)
+    }
+
+    /// What tells one `payment.held` from another, in its id.
+    pub(crate) fn recurs_by(self, kind: Kind) -> String {
+        format!("{kind} {self}")
+    }
+
+    pub(crate) fn is_about_the_order(self) -> bool {
+        matches!(self, Self::OrderAlreadyPaid | Self::OrderMismatch | Self::OrderMissing)
     }
 
     /// Whether it withholds only a webhook's own claim, and not what a lookup shows.

@@ -8,6 +8,8 @@ use super::time::optional_rfc3339;
 use crate::{Amount, Currency, NoticeKind, PaymentId, Timestamp};
 
 const TEXT_CHARS_MAX: usize = 255;
+/// Stripe allows 20.
+const PLANS_MAX: usize = 20;
 
 /// The fields that an effect has only where they are known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,40 @@ pub struct Particulars {
     /// The end of the subscription's period.
     #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub paid_until: Option<Timestamp>,
+    /// What a subscription is for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plans: Vec<Plan>,
+    /// The end of the subscription's trial.
+    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
+    pub trial_until: Option<Timestamp>,
+    /// When the subscription is set to end.
+    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
+    pub cancel_at: Option<Timestamp>,
+}
+
+/// One of the prices or plans that a subscription is for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The provider's id for it.
+    pub id: String,
+    /// How many of it.
+    pub quantity: u64,
+}
+
+impl Plan {
+    /// With no quantity stated, it is one.
+    pub fn new(id: impl Into<String>, quantity: Option<u64>) -> Self {
+        Self { id: id.into(), quantity: quantity.unwrap_or(1) }
+    }
+}
+
+/// In one order, whichever the provider gives them in, and cut to what an item has room for.
+pub(crate) fn kept_plans(plans: &[Plan]) -> Vec<Plan> {
+    let kept = |plan: &Plan| Plan { id: clipped(&plan.id, TEXT_CHARS_MAX), ..*plan };
+    let mut plans: Vec<_> = plans.iter().take(PLANS_MAX).map(kept).collect();
+    plans.sort();
+    plans
 }
 
 /// What a payment brought the merchant, before any refund. Whatever the provider does not say is `None`, never zero.

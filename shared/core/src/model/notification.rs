@@ -4,29 +4,41 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
-use crate::{PaymentKey, Stored, Timestamp, form};
+use super::is_default;
+use crate::{PaymentKey, Stored, Timestamp};
 
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Notification {
     /// The payment that it is filed under. Where it names none, the id is made from `digest`.
+    #[serde_with(skip_apply)]
+    #[serde(flatten)]
     pub(crate) filed_under: PaymentKey,
     /// It names no payment.
+    #[serde(rename = "anonymous")]
     pub(crate) is_anonymous: bool,
     /// Of the authenticated content that tells it from its repeats.
     pub(crate) digest: String,
     pub(crate) event: String,
+    #[serde(rename = "at")]
     pub(crate) received_at: Timestamp,
     pub(crate) context: BTreeMap<String, String>,
     pub(crate) state: State,
     /// The reason for [`State::Ignored`].
     pub(crate) ignored_for: String,
+    /// It is stored beside the JSON, as the bytes that came.
+    #[serde_with(skip_apply)]
+    #[serde(skip)]
     pub(crate) body: Bytes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum State {
     /// Not yet folded into its payment.
+    #[default]
     Pending,
     /// Folded in, and evidence for a hold or an open claim. It is looked at again at this time.
     Kept(Timestamp),
@@ -56,43 +68,6 @@ impl Notification {
         self.body.clear();
         if let State::Kept(at) = self.state {
             self.state = State::Applied(at);
-        }
-    }
-
-    pub(crate) fn from_form(form: form::Notification, body: Bytes) -> Self {
-        Self {
-            filed_under: form.filed_under,
-            is_anonymous: form.anonymous,
-            digest: form.digest,
-            event: form.event,
-            received_at: form.received_at,
-            context: form.context,
-            state: match form.state {
-                form::NotificationState::Pending => State::Pending,
-                form::NotificationState::Kept(at) => State::Kept(at),
-                form::NotificationState::Applied(at) => State::Applied(at),
-                form::NotificationState::Ignored(at) => State::Ignored(at),
-            },
-            ignored_for: form.ignored_for,
-            body,
-        }
-    }
-
-    pub(crate) fn to_form(&self) -> form::Notification {
-        form::Notification {
-            filed_under: self.filed_under.clone(),
-            anonymous: self.is_anonymous,
-            digest: self.digest.clone(),
-            event: self.event.clone(),
-            received_at: self.received_at,
-            context: self.context.clone(),
-            ignored_for: self.ignored_for.clone(),
-            state: match self.state {
-                State::Pending => form::NotificationState::Pending,
-                State::Kept(at) => form::NotificationState::Kept(at),
-                State::Applied(at) => form::NotificationState::Applied(at),
-                State::Ignored(at) => form::NotificationState::Ignored(at),
-            },
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -104,6 +105,13 @@ pub struct Observation {
     pub is_no_sale: bool,
     /// The type of an event that may have moved money in a way that is not followed. Its payment is held.
     pub not_followed: Option<String>,
+    /// From a lookup: the prices that the shop may have asked, where the payment fully pays a checkout, an order or an
+    /// invoice to which the provider has applied discounts, taxes or surcharges.
+    pub prices: Vec<Amount>,
+    /// The provider means the reference to be paid many times, as with a static QR code.
+    pub has_reusable_reference: bool,
+    /// From a lookup: why one refund or one dispute is left out. The payment is held, and its other changes are told.
+    pub unknown_part: Option<String>,
     /// Where a subscription stands.
     pub subscription_status: Option<Status>,
 }
@@ -175,7 +183,7 @@ pub struct Dispute {
     pub respond_by: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Standing {
     pub(crate) stage: DisputeStage,
     pub(crate) amount: Option<Amount>,

@@ -1,107 +1,99 @@
-//! What the shop asked for, and the payments that carry its reference.
+//! An order: what the shop asked for, the money that it has taken, and whether it has been fulfilled.
 //!
-//! An order is one item. Two payments that race for it meet at its conditional write, and the loser decides again.
+//! It is one item. Two payments that race for it meet at its conditional write, and the loser decides again.
 
 use serde::{Deserialize, Serialize};
 
+use super::is_default;
+use super::stake::{Portion, Stake};
 use super::timeline::Timeline;
-use crate::{Amount, Currency, Kind, PaymentKey, Reference, Step, Timestamp, form};
+use crate::{Amount, Currency, Kind, OrderCheck, OrderState, OrderStatus, PaymentKey, Reference, Terms};
 
-/// Past this many, payments with no share lose their place, oldest first.
-const MEMBERS_MAX: usize = 64;
+/// Past this many, the oldest members that neither count nor wait are forgotten. A card tester can bring thousands.
+const IDLE_MEMBERS_MAX: usize = 64;
+/// An item holds 400 KB. A member takes its id and up to this much more.
+const MEMBER_BYTES: usize = 300;
+const MEMBERS_BYTES_MAX: usize = 350_000;
 
-/// A price.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Terms {
-    /// What has to be paid.
-    pub amount: Amount,
-    /// In what.
-    pub currency: Currency,
-}
-
-/// An amount that no buyer could pay exactly.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("has more than the {decimals} decimals of {currency}: round it as the provider will")]
-pub struct TooPrecise {
-    currency: Currency,
-    decimals: u32,
-}
-
-impl Terms {
-    /// Refuses more decimals than an ISO currency has, zeros aside.
-    pub fn new(amount: Amount, currency: Currency) -> Result<Self, TooPrecise> {
-        match currency.iso_decimals() {
-            Some(decimals) if amount.decimals() > decimals => Err(TooPrecise { currency, decimals }),
-            _ => Ok(Self { amount, currency }),
-        }
-    }
-}
-
-/// The shop's word that a payment belongs to an order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Binding {
-    /// The order.
-    pub reference: Reference,
-    /// What this payment has to be, whether or not the order is registered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub terms: Option<Terms>,
-    /// It is one share of a split payment.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub partial: bool,
-}
-
-impl Binding {
-    /// Binds the whole of an order, with no terms of its own.
-    pub fn new(reference: Reference) -> Self {
-        Self { reference, terms: None, partial: false }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Order {
-    reference: Reference,
+    #[serde_with(skip_apply)]
+    pub(crate) reference: Reference,
     /// Set once the shop has registered it.
-    terms: Option<Terms>,
-    payable: Payable,
+    pub(crate) terms: Option<Terms>,
+    /// Every payment of it is a share.
+    #[serde(rename = "partial")]
+    pub(crate) takes_shares: bool,
     /// Oldest first.
-    members: Vec<Member>,
-    /// Waiting payments that have just lost their place. The caller stores them before the order.
-    displaced: Vec<PaymentKey>,
-    timeline: Timeline,
+    pub(crate) members: Vec<Member>,
+    pub(crate) completion: Option<Completion>,
+    /// The shop has been told to fulfil it. Only a refund of all its money, or an operator, has that told again.
+    pub(crate) is_fulfilled: bool,
+    /// The subscription that is running for it.
+    pub(crate) subscriber: Option<PaymentKey>,
+    /// Counts the changes to its money.
+    pub(crate) version: u32,
+    pub(crate) timeline: Timeline,
 }
 
-/// How the shop expects an order to be paid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Payable {
-    /// By one payment, unless a binding or the provider says that a payment is a share.
-    Whole,
-    /// Every payment is a share.
-    InShares,
+/// The order has had all its money.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Completion {
+    pub(crate) by: PaymentKey,
+    /// What it had taken then, which a discount or an operator can make less than its price.
+    pub(crate) total: Option<Amount>,
 }
 
-/// A payment that carries the order's reference.
-#[derive(Clone, Debug, PartialEq)]
+/// A payment or a subscription that carries the order's reference.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {
+    #[serde_with(skip_apply)]
+    #[serde(flatten)]
     pub(crate) key: PaymentKey,
     pub(crate) kind: Kind,
-    pub(crate) share: Option<Share>,
-    /// It has yet to pass this order's checks, so a change to the order has it decided again.
-    pub(crate) is_waiting: bool,
+    pub(crate) place: Place,
+    /// The payment's turn in which it last changed the order's money.
+    pub(crate) turn: u32,
+    /// What it was granted in that turn. A worker that finishes the turn after a crash is given the same.
+    pub(crate) grant: Option<Grant>,
 }
 
-/// Money that counts toward the order. It is written before the payment's effect is, and taken away only once the
-/// money has gone.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Share {
-    pub(crate) amount: Option<Amount>,
-    /// It is one of several that pay the order between them.
-    pub(crate) is_partial: bool,
-    /// Its effect is the one that has the shop fulfil the order.
-    pub(crate) fulfils: bool,
-    /// Its money may also come as another payment, with nothing but the reference to show that.
-    pub(crate) may_have_twin: bool,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    /// It has brought no money.
+    #[default]
+    Listed,
+    /// It has moved to another order.
+    Left,
+    /// It was paid while its account was only watched, so the shop's old handler may have fulfilled the order.
+    Watched,
+    /// Its money has not passed the order's checks, so a registration has it decided again.
+    Waiting,
+    /// It came when the order was paid. It waits for an operator even if the first payment is refunded, since the shop
+    /// may have done that to cancel the order.
+    Second,
+    /// Its money counts toward the order.
+    Counted(Stake, OrderCheck),
+    /// The reference may be paid many times, so it is an order of its own.
+    Alone(Stake, OrderCheck),
+}
+
+/// What an order makes of money that it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Grant(pub(crate) Outcome, pub(crate) OrderCheck);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    /// The money only counts toward the total.
+    Counts,
+    /// It completes an order that needs no fulfilling, or no more.
+    Completes,
+    /// It completes the order, and the shop is to fulfil it.
+    Fulfils,
 }
 
 impl Order {
@@ -109,154 +101,185 @@ impl Order {
         Self {
             reference,
             terms: None,
-            payable: Payable::Whole,
+            takes_shares: false,
             members: Vec::new(),
-            displaced: Vec::new(),
+            completion: None,
+            is_fulfilled: false,
+            subscriber: None,
+            version: 0,
             timeline: Timeline::default(),
         }
     }
 
-    pub(crate) fn reference(&self) -> &Reference {
-        &self.reference
+    pub(crate) fn member(&self, key: &PaymentKey, kind: Kind) -> Option<&Member> {
+        self.members.iter().find(|member| member.key == *key && member.kind == kind)
     }
 
-    pub(crate) fn terms(&self) -> Option<&Terms> {
-        self.terms.as_ref()
-    }
-
-    pub(crate) fn payable(&self) -> Payable {
-        self.payable
-    }
-
-    pub(crate) fn members(&self) -> &[Member] {
-        &self.members
-    }
-
-    pub(crate) fn timeline(&self) -> &Timeline {
-        &self.timeline
-    }
-
-    pub(crate) fn is_paid(&self) -> bool {
-        self.shares().any(|(_, share)| share.fulfils)
-    }
-
-    pub(crate) fn shares(&self) -> impl Iterator<Item = (&PaymentKey, Share)> {
-        self.members.iter().filter_map(|member| Some((&member.key, member.share?)))
-    }
-
-    pub(crate) fn share_of(&self, key: &PaymentKey) -> Option<Share> {
-        self.shares().find(|(payer, _)| *payer == key).map(|(_, share)| share)
-    }
-
-    /// The payments whose effects have the shop fulfil it.
-    pub(crate) fn payers(&self) -> Vec<PaymentKey> {
-        self.shares().filter(|(_, share)| share.fulfils).map(|(key, _)| key.clone()).collect()
-    }
-
-    pub(crate) fn waiting(&self) -> impl Iterator<Item = &PaymentKey> {
-        self.members.iter().filter(|member| member.is_waiting).map(|member| &member.key)
-    }
-
-    pub(crate) fn is_waited_on_by(&self, key: &PaymentKey) -> bool {
-        self.waiting().any(|waiting| waiting == key)
-    }
-
-    pub(crate) fn register(&mut self, terms: &Terms, payable: Payable, now: Timestamp) {
-        self.terms = Some(terms.clone());
-        self.payable = payable;
-        let manner = if payable == Payable::InShares { ", in shares" } else { "" };
-        self.timeline.add(now, Step::Order, &format!("registered for {} {}{manner}", terms.amount, terms.currency));
-    }
-
-    /// Makes the payment a member, if it is not one. `false`: the order is full of payments that brought money.
-    pub(crate) fn admit(&mut self, key: &PaymentKey, kind: Kind) -> bool {
-        if self.member_mut(key, kind).is_some() {
-            return true;
-        }
-        if self.members.len() >= MEMBERS_MAX {
-            let without_money = self.members.iter().enumerate().filter(|(_, member)| member.share.is_none());
-            let Some((oldest, _)) = without_money.min_by_key(|(_, member)| member.is_waiting) else {
-                return false;
-            };
-            let forgotten = self.members.remove(oldest);
-            if forgotten.is_waiting {
-                self.displaced.push(forgotten.key);
-            }
-        }
-        self.members.push(Member { key: key.clone(), kind, share: None, is_waiting: false });
-        true
-    }
-
-    pub(crate) fn take_displaced(&mut self) -> Vec<PaymentKey> {
-        std::mem::take(&mut self.displaced)
-    }
-
-    pub(crate) fn remove(&mut self, key: &PaymentKey, kind: Kind) {
-        self.members.retain(|member| member.key != *key || member.kind != kind);
-    }
-
-    pub(crate) fn set_share(&mut self, key: &PaymentKey, share: Option<Share>) {
-        if let Some(member) = self.member_mut(key, Kind::Payment) {
-            member.share = share;
-        }
-    }
-
-    pub(crate) fn mark_waiting(&mut self, key: &PaymentKey) {
-        if let Some(member) = self.member_mut(key, Kind::Payment) {
-            member.is_waiting = true;
-        }
-    }
-
-    pub(crate) fn mark_decided(&mut self, key: &PaymentKey) {
-        if let Some(member) = self.member_mut(key, Kind::Payment) {
-            member.is_waiting = false;
-        }
-    }
-
-    fn member_mut(&mut self, key: &PaymentKey, kind: Kind) -> Option<&mut Member> {
+    pub(crate) fn member_mut(&mut self, key: &PaymentKey, kind: Kind) -> Option<&mut Member> {
         self.members.iter_mut().find(|member| member.key == *key && member.kind == kind)
     }
 
-    pub(crate) fn from_form(form: form::Order) -> Self {
-        let member = |member: form::Member| Member {
-            key: member.key,
-            kind: member.kind,
-            share: member.share.map(|it| Share {
-                amount: it.amount,
-                is_partial: it.partial,
-                fulfils: it.fulfils,
-                may_have_twin: it.may_have_twin,
-            }),
-            is_waiting: member.waiting,
-        };
-        Self {
-            reference: form.reference,
-            terms: form.terms,
-            payable: if form.partial { Payable::InShares } else { Payable::Whole },
-            members: form.members.into_iter().map(member).collect(),
-            displaced: Vec::new(),
-            timeline: Timeline::from_form(&form.timeline),
+    pub(crate) fn place_of(&self, key: &PaymentKey) -> &Place {
+        self.member(key, Kind::Payment).map_or(&Place::Listed, |member| &member.place)
+    }
+
+    pub(crate) fn set_place(&mut self, key: &PaymentKey, place: Place) {
+        if let Some(member) = self.member_mut(key, Kind::Payment) {
+            member.place = place;
         }
     }
 
-    pub(crate) fn to_form(&self) -> form::Order {
-        let member = |member: &Member| form::Member {
-            key: member.key.clone(),
-            kind: member.kind,
-            share: member.share.map(|it| form::Share {
-                amount: it.amount,
-                partial: it.is_partial,
-                fulfils: it.fulfils,
-                may_have_twin: it.may_have_twin,
-            }),
-            waiting: member.is_waiting,
+    /// Makes it a member, if it is not one. `false`: the order has no room.
+    pub(crate) fn admit(&mut self, key: &PaymentKey, kind: Kind) -> bool {
+        if let Some(member) = self.member_mut(key, kind) {
+            if member.place == Place::Left {
+                member.place = Place::Listed;
+            }
+            return true;
+        }
+        let is_idle = |member: &Member| matches!(member.place, Place::Listed | Place::Left | Place::Alone(..));
+        let excess = (self.members.iter().filter(|it| is_idle(it)).count() + 1).saturating_sub(IDLE_MEMBERS_MAX);
+        self.members.extract_if(.., |member| is_idle(member)).take(excess).for_each(drop);
+        let bytes: usize = self.members.iter().map(|it| it.key.payment_id.as_str().len() + MEMBER_BYTES).sum();
+        let has_room = bytes < MEMBERS_BYTES_MAX;
+        self.members.extend(has_room.then(|| Member {
+            key: key.clone(),
+            kind,
+            place: Place::Listed,
+            turn: 0,
+            grant: None,
+        }));
+        has_room
+    }
+
+    /// Takes a payment's money out of the order, which is then open for the right payment.
+    pub(crate) fn unseat(&mut self, key: &PaymentKey, place: Place) {
+        self.set_place(key, place);
+        let has_no_money = self.stakes().next().is_none();
+        self.completion.take_if(|completion| completion.by == *key || has_no_money);
+    }
+
+    pub(crate) fn stakes(&self) -> impl Iterator<Item = (&PaymentKey, &Stake)> {
+        self.members.iter().filter_map(|member| match &member.place {
+            Place::Counted(stake, _) => Some((&member.key, stake)),
+            _ => None,
+        })
+    }
+
+    /// Whether it has taken money, and all of that went back to the buyer. A new payment may then have it fulfilled.
+    pub(crate) fn is_refunded(&self) -> bool {
+        self.stakes().next().is_some() && self.stakes().all(|(_, stake)| stake.is_refunded())
+    }
+
+    /// A payment whose money keeps it complete. `None` once all of that has been refunded.
+    pub(crate) fn payer(&self) -> Option<&PaymentKey> {
+        let completer = &self.completion.as_ref()?.by;
+        let kept = self.stakes().filter(|(_, stake)| !stake.is_refunded()).map(|(key, _)| key);
+        kept.min_by_key(|key| *key != completer)
+    }
+
+    /// How the payment compared with the order, if its money counts toward it.
+    pub(crate) fn check_of(&self, key: &PaymentKey) -> Option<OrderCheck> {
+        if let Place::Counted(_, check) = self.place_of(key) { Some(*check) } else { None }
+    }
+
+    /// All that other payments' effects rest on. A change to it takes a turn, and makes a new version.
+    pub(crate) fn commitments(&self) -> impl PartialEq + use<> {
+        let has_money = |member: &&Member| matches!(member.place, Place::Counted(..) | Place::Alone(..));
+        let places: Vec<_> = self.members.iter().filter(has_money).map(|member| member.place.clone()).collect();
+        (places, self.completion.clone(), self.is_fulfilled, self.subscriber.clone())
+    }
+
+    pub(crate) fn currency(&self) -> Option<&Currency> {
+        let taken = || self.stakes().find_map(|(_, stake)| stake.currency.as_ref());
+        self.terms.as_ref().map(|terms| &terms.currency).or_else(taken)
+    }
+
+    /// What it is short of, if it has less.
+    pub(crate) fn price(&self) -> Option<Amount> {
+        let total = self.completion.as_ref().and_then(|completion| completion.total);
+        self.terms.iter().map(|terms| terms.amount).chain(total).min()
+    }
+
+    /// An operator may release a share in another currency, but it cannot be added to the others.
+    fn addable_stakes(&self) -> impl Iterator<Item = (&PaymentKey, &Stake)> {
+        let currency = self.currency();
+        self.stakes().filter(move |(_, stake)| stake.is_in(currency) || !self.is_share(stake))
+    }
+
+    /// What the merchant still has of it, leaving out one payment.
+    pub(crate) fn left_without(&self, key: Option<&PaymentKey>) -> Amount {
+        self.addable_stakes().filter(|(other, _)| Some(*other) != key).filter_map(|(_, stake)| stake.left).sum()
+    }
+
+    /// The same, with partial refunds counted in. They are the shop's own doing, and leave the order paid.
+    pub(crate) fn covered(&self) -> Amount {
+        let kept = self.addable_stakes().map(|(_, stake)| stake).filter(|stake| !stake.is_refunded());
+        kept.filter_map(|stake| Some(stake.paid?.saturating_sub(stake.lost()?))).sum()
+    }
+
+    /// Whether the money is meant to be one of several.
+    pub(crate) fn is_share(&self, stake: &Stake) -> bool {
+        let price = self.terms.as_ref().map(|terms| terms.amount);
+        self.takes_shares
+            || match stake.portion {
+                Portion::Whole => false,
+                Portion::Share | Portion::DecidingShare => true,
+                Portion::Parcel(authorised) => price.is_some() && authorised.or(price) >= price && stake.paid < price,
+            }
+    }
+
+    /// The state that this payment's effects carry.
+    pub(crate) fn state_for(&self, key: &PaymentKey) -> OrderState {
+        if matches!(self.place_of(key), Place::Alone(..)) { self.of_its_own(key).state() } else { self.state() }
+    }
+
+    /// The order that a payment which stands alone is. It is empty until that has brought money.
+    pub(crate) fn of_its_own(&self, key: &PaymentKey) -> Self {
+        let mut own = Self { version: self.version, ..Self::new(self.reference.clone()) };
+        if let Place::Alone(stake, check) = self.place_of(key) {
+            own.admit(key, Kind::Payment);
+            own.set_place(key, Place::Counted(stake.clone(), *check));
+            own.completion =
+                (stake.portion != Portion::Share).then(|| Completion { by: key.clone(), total: stake.paid });
+        }
+        own
+    }
+
+    pub(crate) fn state(&self) -> OrderState {
+        let stakes: Vec<_> = self.stakes().map(|(_, stake)| stake).collect();
+        let taken_in = stakes.iter().find_map(|stake| stake.currency.as_ref());
+        let is_addable = stakes.iter().all(|stake| stake.is_in(taken_in) && stake.paid.is_some());
+        let total = |of: fn(&Stake) -> Option<Amount>| {
+            let nonzero = stakes.iter().filter_map(|stake| of(stake)).filter(|amount| !amount.is_zero());
+            is_addable.then(|| nonzero.sum())
         };
-        form::Order {
-            reference: self.reference.clone(),
-            terms: self.terms.clone(),
-            partial: self.payable == Payable::InShares,
-            members: self.members.iter().map(member).collect(),
-            timeline: self.timeline.to_form(),
+        OrderState {
+            status: self.status(),
+            paid_total: total(|stake| stake.paid),
+            refunded_total: total(|stake| Some(stake.refunded)),
+            lost_total: total(Stake::lost),
+            currency: taken_in.filter(|_| is_addable).or(self.currency()).cloned(),
+            version: self.version,
+        }
+    }
+
+    fn status(&self) -> OrderStatus {
+        let has_unstated_money = self.stakes().any(|(_, stake)| stake.left.is_none());
+        let is_short = match self.price().filter(|_| !has_unstated_money) {
+            Some(price) => self.covered() < price,
+            None => self.stakes().all(|(_, stake)| stake.is_gone()),
+        };
+        if self.stakes().next().is_none() {
+            OrderStatus::Unpaid
+        } else if self.is_refunded() {
+            OrderStatus::Refunded
+        } else if is_short && self.stakes().any(|(_, stake)| stake.has_lost_money()) {
+            OrderStatus::Reversed
+        } else if self.completion.is_some() {
+            OrderStatus::Paid
+        } else {
+            OrderStatus::PartPaid
         }
     }
 }

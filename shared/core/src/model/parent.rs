@@ -4,27 +4,34 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Amount, Kind, PaymentId, PaymentKey, Purchase, Reference, form};
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::{Amount, Kind, PaymentId, PaymentKey, Purchase, Reference};
 
 /// Past this many, the oldest waiting payment goes on without being woken.
 const WAITING_MAX: usize = 64;
 
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parent {
-    key: PaymentKey,
+    #[serde_with(skip_apply)]
+    #[serde(flatten)]
+    pub(crate) key: PaymentKey,
     /// The shop's reference, for payments that have none of their own.
-    reference: Option<Reference>,
+    pub(crate) reference: Option<Reference>,
     /// Those to decide again when it changes.
-    waiting: Vec<(PaymentId, Kind)>,
+    pub(crate) waiting: Vec<(PaymentId, Kind)>,
     /// The payment that has the shop fulfil: a subscription's first, or the one that completes a purchase.
-    payer: Option<PaymentId>,
+    pub(crate) payer: Option<PaymentId>,
     /// What each payment of a purchase has brought.
-    parts: BTreeMap<PaymentId, Amount>,
-    teller: Option<Teller>,
+    pub(crate) parts: BTreeMap<PaymentId, Amount>,
+    pub(crate) teller: Option<Teller>,
 }
 
 /// Which side tells money that shows both as the provider's order and as its payments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Teller {
     Order,
     Payments,
@@ -33,18 +40,6 @@ pub(crate) enum Teller {
 impl Parent {
     pub(crate) fn new(key: PaymentKey) -> Self {
         Self { key, reference: None, waiting: Vec::new(), payer: None, parts: BTreeMap::new(), teller: None }
-    }
-
-    pub(crate) fn key(&self) -> &PaymentKey {
-        &self.key
-    }
-
-    pub(crate) fn reference(&self) -> Option<&Reference> {
-        self.reference.as_ref()
-    }
-
-    pub(crate) fn waiting(&self) -> &[(PaymentId, Kind)] {
-        &self.waiting
     }
 
     /// The first reference stays, so that all of its payments get the same.
@@ -82,32 +77,5 @@ impl Parent {
     /// The side that asks first tells.
     pub(crate) fn propose_teller(&mut self, teller: Teller) -> Teller {
         *self.teller.get_or_insert(teller)
-    }
-
-    /// For a payment that was told before anything showed that it has an order.
-    pub(crate) fn leave_telling_to_payments(&mut self) {
-        self.teller = Some(Teller::Payments);
-    }
-
-    pub(crate) fn from_form(form: form::Parent) -> Self {
-        Self {
-            key: form.key,
-            reference: form.reference,
-            waiting: form.waiting,
-            payer: form.payer,
-            parts: form.parts,
-            teller: form.told_by_order.map(|by_order| if by_order { Teller::Order } else { Teller::Payments }),
-        }
-    }
-
-    pub(crate) fn to_form(&self) -> form::Parent {
-        form::Parent {
-            key: self.key.clone(),
-            reference: self.reference.clone(),
-            waiting: self.waiting.clone(),
-            payer: self.payer.clone(),
-            parts: self.parts.clone(),
-            told_by_order: self.teller.map(|teller| teller == Teller::Order),
-        }
     }
 }

@@ -29,9 +29,7 @@ pub trait Store: Send + Sync {
 
     /// The items whose sort keys start with `prefix` in one page of the whole table, consistently, and the key to go on
     /// after if there may be more. Only the command calls it.
-    async fn scan(&self, _prefix: &str, _after: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable> {
-        Err(Unavailable::new("scan the table", "this store cannot be scanned"))
-    }
+    async fn scan(&self, prefix: &str, after: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable>;
 }
 
 /// Where an item is. Both parts are short ASCII.

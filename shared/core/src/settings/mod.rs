@@ -50,13 +50,8 @@ impl Settings {
     }
 }
 
-/// The name of every section that means something with these providers, while no account has a label.
-pub fn section_names(providers: &[&dyn Provider]) -> Vec<String> {
-    section_names_with(providers, &Accounts::default())
-}
-
-/// The same, with these accounts. `accounts` comes last: written in this order, it never lists one that has no settings.
-pub fn section_names_with(providers: &[&dyn Provider], accounts: &Accounts) -> Vec<String> {
+/// The name of every section. `accounts` comes last: written in this order, it never lists one that has no settings.
+pub fn section_names(providers: &[&dyn Provider], accounts: &Accounts) -> Vec<String> {
     let of_account = |name: String| [format!("{name}.webhook"), format!("{name}.reconcile")];
     let common = ["effects", "api", "orders", "timing", Accounts::SECTION].map(String::from);
     accounts.of(providers).into_iter().flat_map(of_account).chain(common).collect()
@@ -74,7 +69,7 @@ pub fn validate(section: &Section, providers: &[&dyn Provider]) -> Result<(), Se
         (_, "webhook", Some(provider)) => WebhookSettings::parse(section, provider).map(drop),
         (_, "reconcile", Some(provider)) => provider.configure(section).map(drop),
         _ => {
-            let known = section_names(providers).join(", ");
+            let known = section_names(providers, &Accounts::default()).join(", ");
             Err(section
                 .error("", format!("is not one of the sections: {known}. A further account is {}", Account::FORM)))
         }

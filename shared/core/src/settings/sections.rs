@@ -123,6 +123,7 @@ impl ApiSettings {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct OrderSettings {
     pub(crate) required: bool,
+    pub(crate) repeat_references: bool,
     pub(crate) reference_prefix: String,
 }
 

@@ -8,7 +8,6 @@ use crate::{Kind, PaymentKey, Reference};
 
 pub(crate) const PAYMENTS: &str = "p#";
 pub(crate) const NOTIFICATIONS: &str = "n#";
-pub(crate) const DISPLACED: &str = "w#";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const ENCODED_BYTES_MAX: usize = 200;
@@ -41,10 +40,6 @@ pub(crate) fn archived(payment: &PaymentKey, kind: Kind, sequence: u32) -> Key {
 
 pub(crate) fn order(reference: &Reference) -> Key {
     Key::new(format!("ord#{}", encoded(reference.as_str())), "o")
-}
-
-pub(crate) fn displaced(reference: &Reference, payment: &PaymentKey) -> Key {
-    Key::new(order(reference).pk, format!("{DISPLACED}{}", digest(&[partition(payment)], 16)))
 }
 
 /// It holds a hash, since the id is itself what was to be forgotten.

@@ -4,28 +4,28 @@ pub(crate) mod keys;
 pub(crate) mod lanes;
 mod pointer;
 mod records;
+pub(crate) mod upgrade;
 
 pub(crate) use pointer::{BadPointer, Pointer};
-pub(crate) use records::{Archived, Displaced};
+pub(crate) use records::Archived;
 
 use crate::Error;
-use crate::form::FORMAT;
 use crate::model::to_json;
 use crate::ports::{Item, Key, Ports, Put};
 
+/// The format that this release writes, and the latest that it reads.
+pub(crate) const FORMAT: u32 = 3;
 /// Rounds of "read, change, write on condition" before giving up. Each lost round is another writer's progress.
 pub(crate) const ROUNDS_MAX: usize = 24;
 
 /// Something that is one item.
-pub(crate) trait Record {
-    type Form: serde::Serialize + serde::de::DeserializeOwned;
-
+pub(crate) trait Record: serde::Serialize + serde::de::DeserializeOwned {
     fn key(&self) -> Key;
 
-    fn to_form(&self) -> Self::Form;
-
-    /// `item` has whatever `place` put outside the JSON.
-    fn from_form(form: Self::Form, item: &Item) -> Self;
+    /// `item` also has whatever `place` put outside the JSON.
+    fn read(item: &Item) -> serde_json::Result<Self> {
+        serde_json::from_str(&item.data)
+    }
 
     /// Sets the item's body, indexes and expiry, which all follow from the record.
     fn place(&self, _item: &mut Item) {}
@@ -47,14 +47,16 @@ impl<T: Record> Row<T> {
         if item.version > FORMAT {
             return Err(Error::NewerFormat(item.version));
         }
-        let damaged = |_| Error::Damaged(format!("{} {}", item.key.pk, item.key.sk));
-        let form = serde_json::from_str(&item.data).map_err(damaged)?;
-        Ok(Self { record: T::from_form(form, item), revision: Some(item.revision.clone()) })
+        Ok(Self { record: T::read(item).map_err(|_| damaged(item))?, revision: Some(item.revision.clone()) })
     }
 }
 
+fn damaged(item: &Item) -> Error {
+    Error::Damaged(format!("{} {}", item.key.pk, item.key.sk))
+}
+
 pub(crate) fn encode(record: &impl Record, revision: String) -> Item {
-    let data = to_json(&record.to_form());
+    let data = to_json(record);
     let mut item = Item { key: record.key(), revision, version: FORMAT, data, ..Item::default() };
     record.place(&mut item);
     item

@@ -94,7 +94,8 @@ impl Pipeline {
     async fn has_taken_money_since(&self, account: &str, since: Timestamp) -> Result<bool, Error> {
         let hits = self.watched(account, Position::last(Timestamp::MAX), READS_AT_ONCE).await?;
         for hit in hits.iter().filter(|hit| hit.position.at() >= since) {
-            if self.ports.load::<Payment>(&hit.key).await?.is_some_and(|row| row.record.confirmed().is_paid()) {
+            if self.ports.load::<Payment>(&hit.key).await?.is_some_and(|row| row.record.evidence.confirmed().is_paid())
+            {
                 return Ok(true);
             }
         }

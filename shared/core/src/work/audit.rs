@@ -10,7 +10,7 @@ use super::Pipeline;
 use super::inbox::reason_to_ignore;
 use super::lookup::{LOOKUP_TIME_MAX, no_answer};
 use crate::decide::listed::{self, Proof};
-use crate::decide::{self, books};
+use crate::decide::{absorb, books};
 use crate::model::payment::Payment;
 use crate::ports::within;
 use crate::settings::TookOver;
@@ -86,8 +86,8 @@ impl Audit<'_> {
     ) -> Result<Result<Option<Observation>, LookupError>, Error> {
         let Some(lookup) = self.reconcile.lookup_for(Kind::Payment) else { return Ok(Ok(None)) };
         let payment = self.pipeline.teller(&self.key(id), Kind::Payment).await?;
-        let dispute_ids = payment.particulars.dispute_ids_with(listed.as_slice());
-        let mut known = decide::known_with(&payment, &[], &dispute_ids, self.took_over_at());
+        let dispute_ids = payment.evidence.about.dispute_ids_with(listed.as_slice());
+        let mut known = absorb::known_with(&payment, &[], &dispute_ids, self.took_over_at());
         known.account = known.account.or(listed.and_then(|seen| seen.particulars.account.as_deref()));
         let question = Question { id, kind: Kind::Payment, now: self.pipeline.ports.host.now(), known };
         Ok(match self.call(|| lookup.look_up(&*self.pipeline.http, question)).await {
@@ -102,7 +102,7 @@ impl Audit<'_> {
         let is_ours = payment.told.is_paid() || !self.is_another_matter(&payment, statement);
         let mut comparison = books::compare(&payment, statement, self.pipeline.ports.host.now());
         // It was imported, or paid before the takeover, so it belongs to no period's totals.
-        if payment.told.is_paid() && !payment.order.is_only_a_share() && payment.was_fulfilled_elsewhere() {
+        if payment.told.is_old() {
             comparison.paid_at = Some(Timestamp::MIN);
             comparison.paid_within = Some(Timestamp::MIN..=Timestamp::MIN);
         }
@@ -142,7 +142,7 @@ impl Audit<'_> {
             let has_other_prefix = reference.is_some_and(|it| !it.as_str().starts_with(&self.reference_prefix));
             let accounts = self.reconcile.account.as_ref().zip(seen.account.as_ref());
             let has_other_account = accounts.is_some_and(|(own, stated)| !own.eq_ignore_ascii_case(stated));
-            (has_other_prefix && payment.order.binding().is_none())
+            (has_other_prefix && payment.evidence.binding.is_none())
                 || (has_other_account && !payment.is_held())
                 || seen.is_no_sale
                 || seen.kind != Kind::Payment

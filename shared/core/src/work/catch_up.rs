@@ -15,7 +15,7 @@ use crate::model::notification::{Notification, State};
 use crate::model::payment::Payment;
 use crate::ports::{Signal, within};
 use crate::stored::{Pointer, Record, Row, keys};
-use crate::{Error, Kind, ListEntry, ListQuery, Listed, PaymentKey, Reconcile, Timestamp};
+use crate::{Error, Kind, ListEntry, ListQuery, Listed, PaymentKey, Reconcile, Timestamp, Wanted};
 
 const READS_AT_ONCE: usize = 20;
 
@@ -64,7 +64,8 @@ impl Pipeline {
         while self.can_go_on(&reading) {
             let now = self.ports.host.now();
             let Some(round) = cursor.record.next_round(every, now) else { break };
-            let query = ListQuery { wanted: round.wanted, period: round.period, page: round.page.as_deref(), now };
+            let wanted = if round.all { Wanted::AllChanges } else { Wanted::Changes };
+            let query = ListQuery { wanted, period: round.since..round.until, page: round.page.as_deref(), now };
             let limit = (deadline - RESERVE).since(now).min(LOOKUP_TIME_MAX);
             let left_before = reading.lookups_left;
             reading.lookups_left -= 1;
@@ -161,13 +162,12 @@ impl Pipeline {
     async fn take_up(&self, payment: Payment, entry: &ListEntry, reading: &Reading<'_>) -> Result<bool, Error> {
         let now = self.ports.host.now();
         let take_up_news = |payment: &mut Payment| {
-            let is_news = listed::is_news(payment, entry, reading.took_over_at);
-            if is_news {
+            if listed::is_news(payment, entry, reading.took_over_at) {
                 listed::take_up(payment, entry, reading.took_over_at, now);
             }
-            Ok(is_news)
+            Ok(())
         };
-        let (payment, is_news) = self.ports.update(&payment.key(), || Ok(payment.clone()), take_up_news).await?;
+        let (payment, is_news) = self.edit_quietly(&payment.key, payment.kind, take_up_news).await?;
         if is_news {
             self.ports.prompt(&[Pointer::unchained(payment.key()).message()]).await;
         }

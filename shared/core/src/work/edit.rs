@@ -1,9 +1,10 @@
 //! Writing a payment or an order, on condition that nobody else has since it was read.
 
 use super::Pipeline;
+use super::allotment::Afterwards;
 use crate::model::order::Order;
 use crate::model::payment::Payment;
-use crate::stored::{Archived, Displaced, Pointer, ROUNDS_MAX, Record, Row, keys};
+use crate::stored::{Archived, FORMAT, Pointer, ROUNDS_MAX, Record, Row, keys};
 use crate::{Error, Kind, PaymentKey, Reference};
 
 impl Pipeline {
@@ -14,22 +15,62 @@ impl Pipeline {
         kind: Kind,
         edit: impl Fn(&mut Payment) -> Result<(), Error>,
     ) -> Result<Payment, Error> {
+        let (payment, is_changed) = Box::pin(self.edit_quietly(key, kind, edit)).await?;
+        if is_changed {
+            self.follow_up(&payment, 0).await;
+        }
+        Ok(payment)
+    }
+
+    /// The same with no prompt. Also gives whether anything changed.
+    pub(super) async fn edit_quietly(
+        &self,
+        key: &PaymentKey,
+        kind: Kind,
+        edit: impl Fn(&mut Payment) -> Result<(), Error>,
+    ) -> Result<(Payment, bool), Error> {
         for _ in 0..ROUNDS_MAX {
-            let mut row: Row<Payment> = match self.ports.load(&keys::payment(key, kind)).await? {
-                Some(row) => row,
-                None => self.row(key, kind).await?,
-            };
+            let mut row = self.row_for_writing(key, kind).await?;
+            if row.record.allotment.due.is_some() {
+                if Box::pin(self.finish_turn(&mut row, Afterwards::Decide)).await? {
+                    self.follow_up(&row.record, 0).await;
+                }
+                continue;
+            }
             let before = row.record.clone();
             edit(&mut row.record)?;
             if row.record == before {
-                return Ok(before);
+                return Ok((before, false));
             }
             if self.commit(&mut row).await? {
-                self.follow_up(&row.record, 0).await;
-                return Ok(row.record);
+                // On a conflict, whoever wrote the payment meanwhile has finished the turn or left it due.
+                if row.record.allotment.due.is_some() {
+                    Box::pin(self.finish_turn(&mut row, Afterwards::Rest)).await?;
+                }
+                return Ok((row.record, true));
             }
         }
         Err(Error::Contended)
+    }
+
+    /// Has a payment decided again. It is created if need be, so a worker that decided on older news loses its commit.
+    pub(super) async fn wake(&self, key: &PaymentKey, kind: Kind) -> Result<(), Error> {
+        for _ in 0..ROUNDS_MAX {
+            let mut row = self.row_for_writing(key, kind).await?;
+            row.record.wake(self.ports.host.now());
+            if self.commit(&mut row).await? {
+                self.follow_up(&row.record, 0).await;
+                return Ok(());
+            }
+        }
+        Err(Error::Contended)
+    }
+
+    async fn row_for_writing(&self, key: &PaymentKey, kind: Kind) -> Result<Row<Payment>, Error> {
+        match self.ports.load(&keys::payment(key, kind)).await? {
+            Some(row) => Ok(row),
+            None => self.row(key, kind).await,
+        }
     }
 
     pub(super) async fn edit(&self, key: &PaymentKey, kind: Kind, edit: impl Fn(&mut Payment)) -> Result<(), Error> {
@@ -40,40 +81,39 @@ impl Pipeline {
         self.try_edit(key, kind, infallible).await.map(drop)
     }
 
-    /// Edits an order, which is created if need be. Gives the order as it is then, and the edit's own result.
-    pub(super) async fn try_edit_order<R>(
+    /// Edits an order, which is created if need be. `loaded` saves the first read, if the edit is sure to write.
+    pub(super) async fn edit_order<R>(
         &self,
         reference: &Reference,
+        mut loaded: Option<Row<Order>>,
         edit: impl Fn(&mut Order) -> Result<R, Error>,
-    ) -> Result<(Order, R), Error> {
+    ) -> Result<(Row<Order>, R), Error> {
         for _ in 0..ROUNDS_MAX {
-            let loaded = self.ports.load(&keys::order(reference)).await?;
-            let mut row = loaded.unwrap_or_else(|| Row::new(Order::new(reference.clone())));
+            let (mut row, must_save) = match loaded.take() {
+                Some(row) => (row, false),
+                None => self.order_row(reference).await?,
+            };
             let before = row.record.clone();
             let outcome = edit(&mut row.record)?;
-            // These go first, so a registration finds each waiting payment either in the order or beside it.
-            for payment in row.record.take_displaced() {
-                self.ports.overwrite(Displaced { reference: reference.clone(), payment, woken_at: None }).await?;
-            }
-            if row.record == before || self.ports.save(&mut row).await? {
-                return Ok((row.record, outcome));
+            if (row.record == before && !must_save) || self.ports.save(&mut row).await? {
+                return Ok((row, outcome));
             }
         }
         Err(Error::Contended)
     }
 
-    pub(super) async fn edit_order<R>(
-        &self,
-        reference: &Reference,
-        edit: impl Fn(&mut Order) -> R,
-    ) -> Result<R, Error> {
-        let (_, result) = self.try_edit_order(reference, |order| Ok(edit(order))).await?;
-        Ok(result)
+    /// Also gives whether it was made from an earlier format. An effect may quote its version only once that is stored.
+    pub(super) async fn order_row(&self, reference: &Reference) -> Result<(Row<Order>, bool), Error> {
+        Ok(match self.ports.store.get(&keys::order(reference)).await? {
+            Some(item) if item.version < FORMAT => (self.ports.upgrade_order(&item).await?, true),
+            Some(item) => (Row::decode(&item)?, false),
+            None => (Row::new(Order::new(reference.clone())), false),
+        })
     }
 
     /// Writes a payment, after moving its oldest settled effects to items of their own. `false` means reload.
     pub(super) async fn commit(&self, row: &mut Row<Payment>) -> Result<bool, Error> {
-        for entry in row.record.take_overflow() {
+        for entry in row.record.outbox.take_overflow() {
             self.ports.overwrite(Archived { payment: row.record.key.clone(), kind: row.record.kind, entry }).await?;
         }
         self.ports.save(row).await

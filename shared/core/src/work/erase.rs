@@ -10,12 +10,11 @@ use serde::Serialize;
 
 use super::Pipeline;
 use crate::decide::operator::{self, BUSY};
-use crate::form::FORMAT;
 use crate::model::customer::customers_in;
 use crate::model::notification::{Notification, State};
 use crate::model::payment::Payment;
 use crate::ports::Item;
-use crate::stored::{Row, keys};
+use crate::stored::{FORMAT, Row, keys};
 use crate::{Error, Operator, PaymentKey};
 
 /// What the erasure of a customer did.
@@ -100,7 +99,7 @@ impl Pipeline {
             for item in &items {
                 if item.key.sk.starts_with(keys::PAYMENTS) {
                     let payment = Row::<Payment>::decode(item)?.record;
-                    let is_theirs = payment.particulars.lasting().customer.as_deref() == Some(id);
+                    let is_theirs = payment.evidence.about.lasting.customer.as_deref() == Some(id);
                     found.extend(is_theirs.then_some(payment.key));
                 } else if item.key.sk.starts_with(keys::NOTIFICATIONS) && customers_in(&item.body).contains(id) {
                     found.insert(Row::<Notification>::decode(item)?.record.filed_under);
@@ -122,7 +121,7 @@ impl Pipeline {
     pub(super) async fn erase_if_asked(&self, notification: &mut Notification) -> Result<(), Error> {
         let key = &notification.filed_under;
         let rows = if notification.is_anonymous { Vec::new() } else { self.rows(key).await? };
-        if rows.iter().any(|row| row.record.labels.is_erased())
+        if rows.iter().any(|row| row.record.evidence.labels.is_erased)
             || self.is_any_erased(&key.provider, customers_in(&notification.body)).await?
         {
             notification.erase();

@@ -23,10 +23,6 @@ impl Pipeline {
         if stored.told.is_paid() {
             return self.withdraw_paid(&stored, operator).await;
         }
-        // The order goes first, as in the consumer, so a crash in between errs on the side of a hold.
-        if let Some(reference) = import::order_of(&stored, handled) {
-            self.edit_order(reference, |order| import::record_in_order(order, handled)).await?;
-        }
         let now = self.ports.host.now();
         let trusts_webhooks = self.trusts_webhooks(&handled.key.provider).await?;
         let totals = if trusts_webhooks { Totals::FromEvents } else { Totals::FromLookups };
@@ -37,13 +33,8 @@ impl Pipeline {
     /// Takes back what an import recorded. It is refused once anything else has happened to the payment.
     pub async fn undo_import(&self, key: &PaymentKey, operator: &Operator) -> Result<(), Error> {
         let now = self.ports.host.now();
-        let stored = self.row(key, Kind::Payment).await?.record;
-        import::check_undo(&stored)?;
-        // The order goes first, so that running it again after a crash finishes the work.
-        if let Some(reference) = stored.reference() {
-            self.edit_order(reference, |order| order.set_share(key, None)).await?;
-        }
-        self.try_edit(key, Kind::Payment, |payment| import::undo(payment, operator, now)).await.map(drop)
+        let has_webhooks = !self.notifications(key, &mut None).await?.is_empty();
+        self.try_edit(key, Kind::Payment, |payment| import::undo(payment, has_webhooks, operator, now)).await.map(drop)
     }
 
     async fn withdraw_paid(&self, stored: &Payment, operator: &Operator) -> Result<Imported, Error> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::Pipeline;
-use crate::decide::{NOT_ASKED_FOR, ReadNotification};
+use crate::decide::ReadNotification;
+use crate::decide::scope::NOT_ASKED_FOR;
 use crate::model::notification::{Notification, State};
 use crate::model::payment::Payment;
 use crate::ports::Signal;
@@ -158,7 +159,7 @@ impl Pipeline {
     async fn file(&self, mut row: Row<Notification>, payment: &Payment) -> Result<(), Error> {
         let at = self.expiry(&row.record).await?;
         row.record.state = if payment.needs_evidence() { State::Kept(at) } else { State::Applied(at) };
-        if payment.labels.is_erased() && !payment.needs_rereading() {
+        if payment.evidence.labels.is_erased && !payment.needs_rereading() {
             row.record.erase();
         }
         self.ports.save(&mut row).await.map(drop)

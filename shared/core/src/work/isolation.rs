@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::Pipeline;
 use crate::Timestamp;
 use crate::model::health::{Health, MEMORY};
-use crate::model::payment::Lease;
+use crate::model::outbox::Lease;
 use crate::ports::within;
 use crate::stored::keys;
 

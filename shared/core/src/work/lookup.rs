@@ -6,7 +6,7 @@ use super::advance::{Caller, Turn};
 use super::deliver::Invocation;
 use super::isolation::Waiter;
 use super::{Pipeline, RESERVE};
-use crate::decide::{self, LookupOutcome};
+use crate::decide::{LookupOutcome, absorb};
 use crate::model::health::Health;
 use crate::model::notification::Notification;
 use crate::model::payment::Payment;
@@ -66,7 +66,7 @@ impl Pipeline {
         turn: &Turn<'_>,
     ) -> Option<LookupOutcome> {
         let said: Vec<_> = turn.notifications.iter().filter_map(|pending| pending.read.says.as_ref().ok()).collect();
-        if payment.is_anonymous() || reconcile.trusts(payment.kind) || is_only_unfollowed(payment, &said) {
+        if payment.is_anonymous || reconcile.trusts(payment.kind) || is_only_unfollowed(payment, &said) {
             return Some(LookupOutcome::Trusted);
         }
         let Some(lookup) = reconcile.lookup_for(payment.kind) else {
@@ -74,8 +74,8 @@ impl Pipeline {
         };
         let now = self.ports.host.now();
         let time_left = (turn.deadline - RESERVE).since(now);
-        let dispute_ids = payment.particulars.dispute_ids_with(&said);
-        let known = decide::known_with(payment, &said, &dispute_ids, reconcile.took_over.moment(now));
+        let dispute_ids = payment.evidence.about.dispute_ids_with(&said);
+        let known = absorb::known_with(payment, &said, &dispute_ids, reconcile.took_over.moment(now));
         let question = Question { id: &payment.key.payment_id, kind: payment.kind, now, known };
         let answer = match turn.caller {
             Caller::Sync => {
@@ -86,7 +86,7 @@ impl Pipeline {
                 let errand = Errand {
                     provider: &payment.key.provider,
                     lookups_per_minute: reconcile.lookups_per_minute,
-                    is_retry: turn.notifications.is_empty() && payment.schedule.retries() > 0,
+                    is_retry: turn.notifications.is_empty() && payment.schedule.retries > 0,
                     // The other half is for the shop.
                     limit: (time_left / 2).min(LOOKUP_TIME_MAX),
                     waiter,
@@ -132,8 +132,8 @@ impl Pipeline {
 
 /// An id from a product that is not followed may be found by the lookup all the same, and pass for an ordinary sale.
 fn is_only_unfollowed(payment: &Payment, said: &[&Observation]) -> bool {
-    let has_any = payment.lookup_wait.not_followed().is_some() || !said.is_empty();
-    has_any && payment.is_unheard_of() && said.iter().all(|seen| seen.not_followed.is_some())
+    let has_any = payment.evidence.claims.not_followed.is_some() || !said.is_empty();
+    has_any && payment.evidence.is_empty() && said.iter().all(|seen| seen.not_followed.is_some())
 }
 
 /// One lookup that a consumer wants to make.

@@ -1,6 +1,7 @@
 //! The use cases. Each reads, calls `decide`, and writes on condition that nothing changed in between.
 
 mod advance;
+mod allotment;
 mod announce;
 mod audit;
 mod catch_up;
@@ -35,11 +36,13 @@ pub use query::{Cursor, Filter, Overview, Page};
 pub use receive::{Answer, BODY_BYTES_MAX, PROBE_HEADER, Receiver};
 pub use scan::Scan;
 
+use crate::decide::{DecisionInput, LookupOutcome};
+use crate::model::evidence::Trigger;
 use crate::model::payment::Payment;
 use crate::ports::{Http, Ports, Signal};
 use crate::settings::{Accounts, Also, ApiSettings, EffectsSettings, OrderSettings, Settings, Timing};
 use crate::stored::{Row, keys};
-use crate::{Error, Kind, PaymentKey, Provider, Reconcile, provider_of};
+use crate::{Error, Kind, PaymentKey, Provider, Reconcile, Timestamp, provider_of};
 
 /// Kept back from every deadline, to record what happened.
 const RESERVE: Duration = Duration::from_millis(1500);
@@ -51,6 +54,33 @@ pub struct Pipeline {
     providers: Vec<&'static dyn Provider>,
     settings: Settings,
     experience: isolation::Experience,
+}
+
+/// The settings that a decision depends on.
+struct DecisionSettings {
+    reconcile: Arc<Reconcile>,
+    orders: Arc<OrderSettings>,
+    timing: Arc<Timing>,
+}
+
+impl DecisionSettings {
+    /// With nothing new to take in.
+    fn input(&self, now: Timestamp) -> DecisionInput<'_> {
+        DecisionInput {
+            notifications: &[],
+            lookup: &LookupOutcome::Trusted,
+            trigger: Trigger::Event,
+            account: self.reconcile.account.as_deref(),
+            live: self.reconcile.live,
+            has_only_tests: self.reconcile.has_only_tests(),
+            took_over: self.reconcile.took_over,
+            orders: &self.orders,
+            also: None,
+            timing: &self.timing,
+            now,
+            chance: 0,
+        }
+    }
 }
 
 impl Pipeline {
@@ -85,6 +115,11 @@ impl Pipeline {
         let signal =
             if let Error::NewerFormat(format) = error { Signal::NewerFormat(*format) } else { Signal::Fault(error) };
         self.ports.monitor.record(payment, signal);
+    }
+
+    async fn decision_settings(&self, account: &str) -> Result<DecisionSettings, Error> {
+        let reconcile = self.reconcile(account).await?;
+        Ok(DecisionSettings { reconcile, orders: self.order_settings().await?, timing: self.timing().await? })
     }
 
     async fn timing(&self) -> Result<Arc<Timing>, Error> {

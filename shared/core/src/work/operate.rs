@@ -3,7 +3,8 @@
 use super::Pipeline;
 use crate::decide::operator;
 use crate::model::notification::Notification;
-use crate::model::payment::{OutboxEntry, Payment};
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
 use crate::{Error, Operator, PaymentKey, PaymentView, Timestamp};
 
 type Action = fn(&mut Payment, &Operator, Timestamp) -> Result<(), Error>;
@@ -52,7 +53,7 @@ impl Pipeline {
     pub async fn skip(&self, key: &PaymentKey, effect_id: &str, operator: &Operator) -> Result<PaymentView, Error> {
         let (owner, entry) = self.find_effect(key, Some(effect_id)).await?;
         let now = self.ports.host.now();
-        let skip = |payment: &mut Payment| operator::skip(payment, entry.sequence(), operator, now);
+        let skip = |payment: &mut Payment| operator::skip(payment, entry.sequence, operator, now);
         self.view(&self.try_edit(&owner.key, owner.kind, skip).await?).await
     }
 
@@ -90,7 +91,7 @@ impl Pipeline {
     async fn find_effect(&self, key: &PaymentKey, effect_id: Option<&str>) -> Result<(Payment, OutboxEntry), Error> {
         for row in self.telling_rows(key).await? {
             let mut effects = self.effects(&row.record).await?.into_iter();
-            if let Some(entry) = effects.rfind(|entry| effect_id.is_none_or(|id| id == entry.id())) {
+            if let Some(entry) = effects.rfind(|entry| effect_id.is_none_or(|id| id == entry.id)) {
                 return Ok((row.record, entry));
             }
         }

@@ -11,7 +11,8 @@ use super::Pipeline;
 use super::sweep::COUNTED_MAX;
 use crate::model::heartbeat::Heartbeat;
 use crate::model::notification::Notification;
-use crate::model::payment::{OutboxEntry, Payment};
+use crate::model::outbox_entry::OutboxEntry;
+use crate::model::payment::Payment;
 use crate::ports::{Index, Key, Position, Range};
 use crate::stored::lanes::{self, HELD, UNTAKEN, WAITING};
 use crate::stored::{Archived, Row, keys};
@@ -103,14 +104,14 @@ impl Pipeline {
     /// another id, it is that one.
     pub async fn payment(&self, key: &PaymentKey) -> Result<PaymentView, Error> {
         let rows = self.telling_rows(key).await?;
-        let row = rows.iter().find(|row| !row.record.is_ignored() || row.record.is_held());
+        let row = rows.iter().find(|row| row.record.ignored.is_none() || row.record.is_held());
         self.view(&row.ok_or(Error::NotFound("payment"))?.record).await
     }
 
     /// What is ignored under this id: the payment, or notifications about it.
     pub async fn ignored(&self, key: &PaymentKey) -> Result<Vec<PaymentView>, Error> {
         let rows = self.rows(key).await?;
-        let payments = rows.iter().map(|row| &row.record).filter(|it| it.is_ignored() && !it.is_anonymous());
+        let payments = rows.iter().map(|row| &row.record).filter(|it| it.ignored.is_some() && !it.is_anonymous);
         let mut views = try_join_all(payments.map(|payment| self.view(payment))).await?;
         let notifications = self.find_notifications(key, PAGE_MAX, Notification::is_ignored).await?;
         views.extend(notifications.iter().map(|row| PaymentView::of_ignored(&row.record)));
@@ -244,16 +245,16 @@ impl Pipeline {
 
     /// Every effect of the payment, in order.
     pub(super) async fn effects(&self, payment: &Payment) -> Result<Vec<OutboxEntry>, Error> {
-        let mut effects = payment.outbox.entries().to_vec();
+        let mut effects = payment.outbox.entries.clone();
         effects.extend(self.archive(payment).await?.into_iter().map(|row| row.record.entry));
         // The sort is stable, so of an effect that was sent again, the payment's own copy stays.
-        effects.sort_by_key(|entry| entry.sequence());
-        effects.dedup_by_key(|entry| entry.sequence());
+        effects.sort_by_key(|entry| entry.sequence);
+        effects.dedup_by_key(|entry| entry.sequence);
         Ok(effects)
     }
 
     pub(super) async fn archive(&self, payment: &Payment) -> Result<Vec<Row<Archived>>, Error> {
-        if !payment.outbox.has_archive() {
+        if !payment.outbox.has_archive {
             return Ok(Vec::new());
         }
         let (pk, prefix) = (keys::partition(&payment.key), keys::archive_prefix(payment.kind));
@@ -290,8 +291,10 @@ impl Filter {
 
     pub(super) fn matches(&self, payment: &Payment) -> bool {
         self.provider.as_ref().is_none_or(|provider| *provider == payment.key.provider)
-            && self.status.is_none_or(|status| status == payment.told.status())
-            && self.matches_ignored(payment.ignored_for().filter(|_| !payment.is_held()))
+            && self.status.is_none_or(|status| status == payment.status())
+            && self.matches_ignored(
+                payment.ignored.as_ref().map(|(reason, _)| reason.as_str()).filter(|_| !payment.is_held()),
+            )
             && (!self.held || payment.is_held())
             && (!self.watched || payment.watch.is_some())
             && (!self.untaken || payment.has_untaken_money())

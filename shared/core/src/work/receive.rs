@@ -66,12 +66,8 @@ impl Receiver {
     }
 
     /// After a 200, every notification of the request is stored and due. An unauthenticated request writes nothing.
-    pub async fn receive(&self, method: &http::Method, request: &Incoming) -> Answer {
-        self.receive_for(None, method, request).await
-    }
-
-    /// The same, for the account with this label.
-    pub async fn receive_for(&self, label: Option<&str>, method: &http::Method, request: &Incoming) -> Answer {
+    /// `label` names the account, if it is a further one.
+    pub async fn receive(&self, label: Option<&str>, method: &http::Method, request: &Incoming) -> Answer {
         if method != http::Method::POST {
             return NOT_ALLOWED;
         }

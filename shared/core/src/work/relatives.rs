@@ -4,7 +4,9 @@
 use futures::future::{join_all, try_join_all};
 
 use super::Pipeline;
-use crate::decide::{DecisionInput, may_end_a_wait, relatives, subscription};
+use crate::decide::absorb::subscription;
+use crate::decide::next_due::may_end_a_wait;
+use crate::decide::{DecisionInput, relatives};
 use crate::model::parent::{Parent, Teller};
 use crate::model::payment::Payment;
 use crate::settings::Topic;
@@ -19,17 +21,17 @@ impl Pipeline {
         input: &DecisionInput<'_>,
     ) -> Result<(), Error> {
         // While the sources disagree, the lookup may be about another payment altogether.
-        let found = input.found().filter(|_| !payment.holds.has_mismatch());
+        let found = input.found().filter(|_| payment.evidence.mismatch.is_none());
         if let Some(twin) = found.and_then(|found| found.twin.as_ref()) {
             self.choose_teller(payment, twin).await?;
         }
-        if payment.labels.counted_as().is_some() {
+        if payment.evidence.labels.counted_as.is_some() {
             return self.pass_to_teller(payment, before, input).await;
         }
         if let Some(purchase) = found.and_then(|found| found.purchase.as_ref()) {
             self.join_purchase(payment, purchase).await?;
         }
-        if let Some(checkout) = payment.labels.checkout().cloned().filter(|_| payment.reference().is_none()) {
+        if let Some(checkout) = payment.evidence.labels.checkout.clone().filter(|_| payment.reference().is_none()) {
             self.meet_parent(payment, &checkout, input, relatives::inherit_reference).await?;
         }
         if let Some(id) = relatives::subscription_of(payment).filter(|_| relatives::needs_its_subscription(payment)) {
@@ -47,13 +49,10 @@ impl Pipeline {
     ) -> Result<(), Error> {
         let news = relatives::news_for_subscription(before, payment);
         let Some((id, news)) = relatives::subscription_of(payment).zip(news) else { return Ok(()) };
-        if payment.is_ignored() || input.leaves_out(Topic::Subscriptions) {
+        if payment.ignored.is_some() || input.leaves_out(Topic::Subscriptions) {
             return Ok(());
         }
-        let hear = |record: &mut Payment| {
-            record.particulars.share_account_of(&payment.particulars);
-            subscription::hear_from_payment(record, news, input.now);
-        };
+        let hear = |record: &mut Payment| subscription::hear_from_payment(record, payment, news, input.now);
         self.edit(&beside(payment, &id), Kind::Subscription, hear).await
     }
 
@@ -70,7 +69,7 @@ impl Pipeline {
             };
             self.edit(&member, *kind, wake_if_nameless).await
         };
-        join_all(parent.waiting().iter().map(wake)).await.into_iter().collect()
+        join_all(parent.waiting.iter().map(wake)).await.into_iter().collect()
     }
 
     async fn meet_parent(
@@ -99,10 +98,11 @@ impl Pipeline {
 
     async fn look_for_earlier_cycle(&self, payment: &mut Payment) -> Result<(), Error> {
         let reference = payment.reference().filter(|_| relatives::is_paid_for_an_unknown_cycle(payment));
-        let Some(reference) = reference else { return Ok(()) };
         let Some(order) = self.load_order(reference).await? else { return Ok(()) };
-        for payer in self.payments_with_shares(&order).await? {
-            relatives::follow_earlier_cycle(payment, &payer);
+        for payer in
+            self.members_of(&order).await?.iter().filter(|it| order.check_of(&it.key).is_some() && it.told.is_paid())
+        {
+            relatives::follow_earlier_cycle(payment, payer);
         }
         Ok(())
     }
@@ -144,10 +144,10 @@ impl Pipeline {
         };
         let (mut parent, mut teller) = self.edit_parent(&order.key, propose).await?;
         if teller == Teller::Order && !self.silence(order, payments).await? && !relatives::has_been_told(order) {
-            (parent, ()) = self.edit_parent(&order.key, Parent::leave_telling_to_payments).await?;
+            (parent, ()) = self.edit_parent(&order.key, |parent| parent.teller = Some(Teller::Payments)).await?;
             teller = Teller::Payments;
         }
-        if let Some((first, _)) = parent.waiting().first().filter(|_| teller == Teller::Payments) {
+        if let Some((first, _)) = parent.waiting.first().filter(|_| teller == Teller::Payments) {
             relatives::count_as(order, first, now);
         }
         Ok(())
@@ -175,14 +175,14 @@ impl Pipeline {
 
     /// News and a binding may come under either id.
     async fn pass_to_teller(&self, twin: &Payment, before: &Payment, input: &DecisionInput<'_>) -> Result<(), Error> {
-        let is_new = before.labels.counted_as().is_none();
-        if !is_new && input.notifications.is_empty() && twin.order.binding().is_none() {
+        let is_new = before.evidence.labels.counted_as.is_none();
+        if !is_new && input.notifications.is_empty() && twin.evidence.binding.is_none() {
             return Ok(());
         }
         // An order that leaves the telling to its payments has them all in its item.
         let parent = self.ports.load::<Parent>(&keys::parent(&twin.key)).await?;
         let tellers: Vec<_> = match &parent {
-            Some(parent) => parent.record.waiting().iter().map(|(id, _)| beside(twin, id)).collect(),
+            Some(parent) => parent.record.waiting.iter().map(|(id, _)| beside(twin, id)).collect(),
             None => teller_of(twin).into_iter().collect(),
         };
         let hear = |teller: &mut Payment| relatives::hear_from_twin(teller, twin, input);
@@ -196,7 +196,7 @@ impl Pipeline {
 
 /// The payment under which this one's money is told, if that is another.
 pub(super) fn teller_of(payment: &Payment) -> Option<PaymentKey> {
-    payment.labels.counted_as().map(|id| beside(payment, id))
+    payment.evidence.labels.counted_as.as_ref().map(|id| beside(payment, id))
 }
 
 /// Another id at the same provider.

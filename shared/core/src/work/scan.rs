@@ -49,8 +49,8 @@ impl Scan<'_> {
         let filter = self.filter;
         if item.key.sk.starts_with(keys::PAYMENTS) {
             let payment = Row::<Payment>::decode(item)?.record;
-            let is_listed = !payment.is_anonymous() || payment.is_held();
-            if is_listed && filter.matches(&payment) && filter.covers(payment.changed_at()) {
+            let is_listed = !payment.is_anonymous || payment.is_held();
+            if is_listed && filter.matches(&payment) && filter.covers(payment.changed_at) {
                 return self.pipeline.view(&payment).await.map(Some);
             }
         } else if item.key.sk.starts_with(keys::NOTIFICATIONS) {

@@ -58,14 +58,11 @@ impl Sweep {
 
 impl Pipeline {
     /// Sweeps once, until `deadline`, and gives the number of messages sent. One lane's failure spares the others.
-    pub async fn sweep(&self, deadline: Timestamp) -> Result<usize, Error> {
-        self.sweep_without(&[], deadline).await
-    }
-
-    /// The same, with no query for the accounts of these providers. One that was on until lately is swept for
-    /// `timing.watch_for` more, since it may have left webhooks unread and payments open. So is an account that has been
-    /// taken off the list.
-    pub async fn sweep_without(&self, switched_off: &[&str], deadline: Timestamp) -> Result<usize, Error> {
+    ///
+    /// It makes no query for the accounts of the providers that are `switched_off`. One that was on until lately is swept
+    /// for `timing.watch_for` more, since it may have left webhooks unread and payments open. So is an account that has
+    /// been taken off the list.
+    pub async fn sweep(&self, switched_off: &[&str], deadline: Timestamp) -> Result<usize, Error> {
         let now = self.ports.host.now();
         let timing = self.timing().await?;
         let overdue_after = timing.overdue_after();

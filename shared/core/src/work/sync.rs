@@ -27,7 +27,7 @@ impl Pipeline {
         if let Some(teller) = row.as_ref().and_then(|row| teller_of(&row.record)) {
             (row, is_confirmed) = self.sync_row(&teller, started_at).await?;
         }
-        let row = row.filter(|row| row.revision.is_some() && !row.record.is_ignored());
+        let row = row.filter(|row| row.revision.is_some() && row.record.ignored.is_none());
         let view = self.view(&row.ok_or(Error::NotFound("payment"))?.record).await?;
         Ok(PaymentView { confirmed: Some(is_confirmed), ..view })
     }

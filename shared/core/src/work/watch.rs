@@ -3,8 +3,8 @@
 use futures::future::{join_all, try_join_all};
 
 use super::{Pipeline, RESERVE};
-use crate::decide::{self, DecisionInput, LookupOutcome};
-use crate::model::payment::{Payment, Trigger};
+use crate::decide::{self, DecisionInput};
+use crate::model::payment::Payment;
 use crate::ports::{Hit, Index, Position, Range};
 use crate::settings::TookOver;
 use crate::stored::{Pointer, Record, Row, lanes};
@@ -33,27 +33,10 @@ impl Pipeline {
     async fn preview(&self, hit: &Hit, moment: Timestamp) -> Result<Option<PaymentView>, Error> {
         let row = self.ports.load::<Payment>(&hit.key).await?;
         let Some(Row { record: payment, .. }) = row.filter(|row| row.record.watch.is_some()) else { return Ok(None) };
-        let order = match decide::order_of(&payment) {
-            Some(reference) => self.load_order(reference).await?,
-            None => None,
-        };
-        let reconcile = self.reconcile(&payment.key.provider).await?;
-        let (orders, timing, also) = (self.order_settings().await?, self.timing().await?, self.also().await);
-        let input = DecisionInput {
-            notifications: &[],
-            lookup: &LookupOutcome::Trusted,
-            trigger: Trigger::Event,
-            account: reconcile.account.as_deref(),
-            live: reconcile.live,
-            has_only_tests: reconcile.has_only_tests(),
-            took_over: reconcile.took_over,
-            orders: &orders,
-            also: also.as_deref(),
-            timing: &timing,
-            now: self.ports.host.now(),
-            chance: 0,
-        };
-        let watched = Some(decide::watch::preview(&payment, order.as_ref(), &input, moment));
+        let order = self.load_order(payment.reference()).await?;
+        let (settings, also) = (self.decision_settings(&payment.key.provider).await?, self.also().await);
+        let input = DecisionInput { also: also.as_deref(), ..settings.input(self.ports.host.now()) };
+        let watched = Some(decide::preview(&payment, order.as_ref(), &input, moment));
         Ok(Some(PaymentView { watched, ..self.view(&payment).await? }))
     }
 
@@ -81,7 +64,7 @@ impl Pipeline {
         let row = self.ports.load::<Payment>(&hit.key).await?;
         // One that is due already is the sweep's to queue, like any other.
         let needs_waking =
-            |payment: &Payment| payment.watch.is_some() && payment.schedule.check_at().is_none_or(|at| at > now);
+            |payment: &Payment| payment.watch.is_some() && payment.schedule.check_at.is_none_or(|at| at > now);
         let Some(mut row) = row.filter(|row| needs_waking(&row.record)) else { return Ok(None) };
         row.record.wake(now);
         Ok(self.commit(&mut row).await?.then(|| Pointer::unchained(row.record.key())))

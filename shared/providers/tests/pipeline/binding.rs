@@ -83,7 +83,7 @@ fn shares_paid_before_their_order_complete_it_unless_they_are_too_much() {
             bind(&world, &share, "basket", |it| (it.partial, it.terms) = (true, Some(terms(amount, &currency))));
             world.announce(&world.pay(&mut share));
         }
-        let too_little = block_on(world.pipeline.register(&"basket".parse().unwrap(), &terms("90", &currency)));
+        let too_little = block_on(world.pipeline.register(&"basket".parse().unwrap(), &terms("90", &currency), false));
         assert!(matches!(too_little, Err(Error::Conflict(_))), "{provider}");
 
         world.register("basket", "100", &currency);

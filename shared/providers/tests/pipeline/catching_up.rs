@@ -120,7 +120,7 @@ fn a_sweep_that_dies_at_any_point_loses_nothing() {
             world.paid(provider);
             world.paid(provider);
             world.skip(5 * MINUTE);
-            let has_finished = world.survives(turns, world.pipeline.sweep(world.now() + 30 * SECOND));
+            let has_finished = world.survives(turns, world.pipeline.sweep(&[], world.now() + 30 * SECOND));
             // Past the overlap, so that only the stored place can find them.
             world.skip(2 * HOUR);
             world.run_for(5 * MINUTE);

@@ -51,6 +51,11 @@ fn an_effect_has_the_published_shape() {
         "occurred_at": "2026-09-07T12:05:02Z",
             "order_check": "unregistered",
     "live": true,
+        "status": "paid",
+        "fulfil": true,
+        "order": {
+            "status": "paid", "paid_total": "10.5", "refunded_total": "0", "lost_total": "0", "currency": "USDT", "version": 1,
+        },
         "details": { "rail": "bep20", "expires_at": "2026-09-07T14:05:01+00:00" },
     });
     let timestamp = "2026-09-07T12:05:02Z";

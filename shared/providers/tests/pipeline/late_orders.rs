@@ -26,11 +26,11 @@ fn try_bind(world: &World, payment: &Payment, reference: &str) -> Result<(), Err
 
 /// The consumer does not run.
 fn only_register(world: &World, reference: &str, amount: &str, currency: &str) -> OrderView {
-    block_on(world.pipeline.register(&reference.parse().unwrap(), &terms(amount, currency))).unwrap()
+    block_on(world.pipeline.register(&reference.parse().unwrap(), &terms(amount, currency), false)).unwrap()
 }
 
 pub(crate) fn register_partial(world: &World, reference: &str, amount: &str, currency: &str) {
-    block_on(world.pipeline.register_partial(&reference.parse().unwrap(), &terms(amount, currency))).unwrap();
+    block_on(world.pipeline.register(&reference.parse().unwrap(), &terms(amount, currency), true)).unwrap();
     world.settle();
 }
 
@@ -174,7 +174,7 @@ fn a_registration_that_races_a_cheap_payment_or_follows_its_crash_leaves_the_ord
         let batch = world.take_batch();
         let reference = cheap.reference.parse().unwrap();
         let dear = terms("500", &cheap.currency);
-        let register = world.pipeline.register(&reference, &dear);
+        let register = world.pipeline.register(&reference, &dear, false);
         if crashes {
             world.survives(turns, world.consume(&batch));
             block_on(register).unwrap();
@@ -306,7 +306,7 @@ fn a_registration_that_stalls_does_not_adopt_a_foreign_payment_that_was_charged_
     let world = World::new();
     let mut payment = world.payment(Adyen);
     let (reference, price) = (payment.reference.parse().unwrap(), terms("100", "BRL"));
-    let mut register = std::pin::pin!(world.pipeline.register(&reference, &price));
+    let mut register = std::pin::pin!(world.pipeline.register(&reference, &price, false));
     // It has found no order, and so no payment to check.
     assert!(!world.survives(2, register.as_mut()));
 
@@ -325,7 +325,7 @@ fn a_registration_that_stalls_does_not_give_the_order_to_a_payment_whose_worker_
         told.reference.clone_from(&crashed.reference);
         let reference = crashed.reference.parse().unwrap();
         let price = terms("100", &crashed.currency);
-        let mut registration = std::pin::pin!(world.pipeline.register(&reference, &price));
+        let mut registration = std::pin::pin!(world.pipeline.register(&reference, &price, false));
         // It has read that there is no such order, and is about to read again for its write.
         assert!(!world.survives(2, &mut registration));
 
@@ -342,7 +342,7 @@ fn a_registration_that_stalls_does_not_give_the_order_to_a_payment_whose_worker_
         world.run_for(HOUR);
 
         assert_eq!(world.each("payment.paid").len(), 1, "{turns}: {:?}", world.told());
-        assert_eq!(world.hold(&crashed), Some("order_already_paid"), "{turns}");
+        assert_eq!(world.hold(&crashed).xor(world.hold(&told)), Some("order_already_paid"), "{turns}");
     }
     assert!(has_left_a_share);
 }

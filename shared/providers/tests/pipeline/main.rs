@@ -24,6 +24,7 @@ mod erasure;
 mod examples;
 mod flows;
 mod formats;
+mod fulfilment;
 mod guesses;
 mod hold_ids;
 mod inyo;

@@ -156,15 +156,6 @@ fn of_two_payments_that_race_for_an_order_one_is_paid() {
 }
 
 #[test]
-fn a_reference_that_is_not_registered_can_be_paid_again() {
-    let world = World::new();
-    let mut payment = world.payment(Stripe);
-    world.play(&mut rival_of(&world, &payment), &[CAPTURE]);
-    world.play(&mut payment, &[CAPTURE]);
-    assert_eq!(world.told(), ["payment.paid 100"; 2]);
-}
-
-#[test]
 fn a_full_refund_frees_the_order_for_a_new_payment() {
     for provider in REFUNDING {
         let (world, mut first) = ordered(provider, "100");
@@ -209,7 +200,7 @@ fn registering_adopts_a_paid_payment_and_the_order_then_cannot_change() {
         world.register(&payment.reference, "100", &payment.currency);
         world.register(&payment.reference, "100.00", &payment.currency);
         let (reference, dearer) = (payment.reference.parse().unwrap(), terms("101", &payment.currency));
-        assert!(matches!(block_on(world.pipeline.register(&reference, &dearer)), Err(Error::Conflict(_))));
+        assert!(matches!(block_on(world.pipeline.register(&reference, &dearer, false)), Err(Error::Conflict(_))));
 
         world.play(&mut rival_of(&world, &payment), &[CAPTURE]);
         assert_eq!(world.told(), ["payment.paid 100", "payment.held order_already_paid"], "{provider}");

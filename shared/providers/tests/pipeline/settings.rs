@@ -18,7 +18,7 @@ fn problem(section: &str, json: &str) -> String {
 
 #[test]
 fn an_unknown_key_is_named_in_every_section() {
-    for section in section_names(ALL) {
+    for section in section_names(ALL, &Default::default()) {
         let problem = problem(&section, &json!({ "misspelt": MARKER }).to_string());
         assert!(problem.contains(&section) && problem.contains("misspelt"), "{problem}");
     }

@@ -164,7 +164,7 @@ fn an_open_payment_is_not_overdue_work() {
 /// Gives the number of reads.
 fn sweep_without(world: &World, switched_off: &[&str]) -> usize {
     world.take_calls();
-    futures::executor::block_on(world.pipeline.sweep_without(switched_off, world.now() + MINUTE)).unwrap();
+    futures::executor::block_on(world.pipeline.sweep(switched_off, world.now() + MINUTE)).unwrap();
     world.take_calls().reads
 }
 

@@ -114,7 +114,10 @@ impl<'a> Body<'a> {
     pub(super) fn operator(&self) -> Result<Operator, Problem> {
         let by = self.word::<String>("by")?.filter(|by| !by.trim().is_empty());
         let by = by.ok_or_else(|| Problem::malformed("by", "is missing: say who is acting"))?;
-        let operator = Operator::new(&by, &self.word::<String>("note")?.unwrap_or_default());
+        let mut operator = Operator::new(&by, &self.word::<String>("note")?.unwrap_or_default());
+        if let Some(fulfil) = self.value("fulfil", "true or false")? {
+            operator = operator.fulfilling(fulfil);
+        }
         Ok(match self.word::<String>("hold")? {
             Some(id) => operator.on_hold(&id),
             None => operator,

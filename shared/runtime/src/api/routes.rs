@@ -72,7 +72,10 @@ impl Route {
             Self::Payment(key) => json(pipeline.payment(&key).await),
             Self::Sync(key) => json(pipeline.sync(&key).await),
             Self::Act(key, action) => {
-                let operator = Body::parse(&request.body, &["by", "note", "hold"])?.operator()?;
+                let fields = ["by", "note", "hold", "fulfil"];
+                let body =
+                    Body::parse(&request.body, &fields[..if matches!(action, Action::Release) { 4 } else { 3 }])?;
+                let operator = body.operator()?;
                 json(match action {
                     Action::Retry => pipeline.retry(&key, &operator).await,
                     Action::Release => pipeline.release(&key, &operator).await,
@@ -93,11 +96,7 @@ impl Route {
 async fn register(pipeline: &Pipeline, reference: &Reference, body: &[u8]) -> Result<String, Problem> {
     let body = Body::parse(body, &["amount", "currency", "partial"])?;
     let terms = body.terms(None)?.ok_or_else(|| Problem::malformed("amount", "is missing"))?;
-    if body.flag("partial")? {
-        json(pipeline.register_partial(reference, &terms).await)
-    } else {
-        json(pipeline.register(reference, &terms).await)
-    }
+    json(pipeline.register(reference, &terms, body.flag("partial")?).await)
 }
 
 async fn bind(pipeline: &Pipeline, reference: Reference, key: &PaymentKey, body: &[u8]) -> Result<String, Problem> {

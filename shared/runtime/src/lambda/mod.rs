@@ -104,7 +104,7 @@ impl Functions {
                     pipeline.report(None, &error);
                 }
             };
-            let (swept, ()) = join(pipeline.sweep_without(&switched_off, deadline), announce).await;
+            let (swept, ()) = join(pipeline.sweep(&switched_off, deadline), announce).await;
             let queued = swept.inspect_err(|error| pipeline.report(None, error)).map_err(|error| causes(&error))?;
             Ok::<_, Error>(serde_json::json!({ "queued": queued }))
         }))

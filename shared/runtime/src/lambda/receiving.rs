@@ -75,7 +75,7 @@ impl Function {
             let not_found = Response::builder().status(StatusCode::NOT_FOUND).body(String::new())?;
             return Ok(request.reply(not_found));
         };
-        let answer = receiver.receive_for(label.flatten(), &request.method, &request.incoming).await;
+        let answer = receiver.receive(label.flatten(), &request.method, &request.incoming).await;
         Ok(request.reply(webhook_response(answer)))
     }
 }

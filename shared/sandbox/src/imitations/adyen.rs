@@ -84,6 +84,10 @@ fn signed_item(event: &Event, key: &[u8]) -> Result<Json, Impossible> {
     let payment = &event.payment;
     let code = if event.name == REFUSED { "AUTHORISATION" } else { event.name.as_str() };
     let (psp, original, cents) = match modification(payment, code) {
+        // Some of a dispute's events come under the payment's own reference, and name no dispute.
+        Some((_, cents)) if payment.has_nameless_chargebacks && code == "CHARGEBACK" => {
+            (payment.id.clone(), None, cents)
+        }
         Some((psp, cents)) => (psp, Some(payment.id.as_str()), cents),
         None if code == UNKNOWN => (format!("settlement_detail_report_{}.csv", payment.id), None, 0),
         None => (payment.id.clone(), None, payment.cents),

@@ -28,7 +28,7 @@ fn story() -> World {
     (1..=8).for_each(|number| story.adyen("REFUND", "LINKED", &format!("R{number}"), 100));
 
     // A paid payment that turns out to be only a share of an order that takes shares.
-    block_on(story.world.pipeline.register_partial(&"basket".parse().unwrap(), &terms("150", "EUR"))).unwrap();
+    block_on(story.world.pipeline.register(&"basket".parse().unwrap(), &terms("150", "EUR"), true)).unwrap();
     story.adyen("AUTHORISATION", "SHARE", "", 10_000);
     story.bind(&key_of(Adyen, "SHARE"), &to("basket"));
 

@@ -40,19 +40,23 @@ fn golden_items_show_what_they_showed_when_written() {
 
 #[test]
 fn rewriting_a_golden_payment_keeps_all_that_is_known_of_it() {
-    let world = restored();
-    let known = || -> Vec<Value> {
-        let records = world.table().items().into_iter().map(|item| serde_json::from_str::<Value>(&item.data).unwrap());
-        records
-            .map(|it| ["lbl", "binding", "claims", "is", "told"].map(|part| it[part].clone()).to_vec().into())
-            .collect()
-    };
-    let (before, keys) = (known(), payment_keys(&world));
-    for key in &keys {
-        block_on(world.pipeline.retry(key, &operator())).unwrap();
+    for format in [1, 2] {
+        let world = story::stage();
+        world.skip(10 * MINUTE);
+        golden::restore(format, &world);
+        let keys = payment_keys(&world);
+        let known = |key| {
+            let view = block_on(world.pipeline.payment(key)).ok()?;
+            let effects: Vec<_> = view.effects.into_iter().map(|it| it.effect).collect();
+            Some((view.status, view.reference, view.amount, view.refunded_total, view.movements.len(), effects))
+        };
+        for key in &keys {
+            let Some(before) = known(key) else { continue };
+            block_on(world.pipeline.retry(key, &operator())).unwrap();
+            assert_eq!(known(key), Some(before), "{key}");
+        }
+        assert!(world.table().items().iter().filter(|item| item.version == 3).count() > keys.len() / 2);
     }
-    assert!(world.table().items().iter().filter(|item| item.revision != "golden").count() >= keys.len());
-    assert_eq!(known(), before);
 }
 
 #[test]

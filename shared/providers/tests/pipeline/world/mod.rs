@@ -142,7 +142,7 @@ impl World {
     }
 
     pub(crate) fn register(&self, reference: &str, amount: &str, currency: &str) {
-        block_on(self.pipeline.register(&reference.parse().unwrap(), &terms(amount, currency))).unwrap();
+        block_on(self.pipeline.register(&reference.parse().unwrap(), &terms(amount, currency), false)).unwrap();
         self.settle();
     }
 
@@ -171,7 +171,7 @@ impl World {
         incoming.query = request.uri().query().unwrap_or_default().to_owned();
         let mut segments = request.uri().path().split('/').skip(2);
         let receiver = &self.receivers[segments.next().unwrap()];
-        receiver.receive_for(segments.next(), request.method(), &incoming).await
+        receiver.receive(segments.next(), request.method(), &incoming).await
     }
 
     /// The receiver's status. The consumer does not run.
@@ -217,9 +217,17 @@ impl World {
     }
 
     /// One invocation of the sweeper. Gives the number of messages that it sent.
+    /// The references that the shop was told to fulfil, in order.
+    pub(crate) fn fulfilled(&self) -> Vec<String> {
+        let mut ids = std::collections::BTreeSet::new();
+        let is_new_order = |effect: &Value| effect["data"]["fulfil"] == true && ids.insert(effect["id"].to_string());
+        let fulfilling = self.effects().into_iter().filter(is_new_order);
+        fulfilling.map(|effect| effect["data"]["reference"].as_str().unwrap().to_owned()).collect()
+    }
+
     pub(crate) fn sweep(&self) -> usize {
         self.next_sweep.set(self.now() + MINUTE);
-        block_on(self.pipeline.sweep(self.now() + INVOCATION)).unwrap()
+        block_on(self.pipeline.sweep(&[], self.now() + INVOCATION)).unwrap()
     }
 
     /// Lets time pass, with the consumer running, and the sweeper each minute.

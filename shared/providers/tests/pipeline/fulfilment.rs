@@ -1,0 +1,169 @@
+//! An order is fulfilled once, and every effect says where it stands.
+
+use futures::executor::block_on;
+use paylatch_core::Binding;
+use paylatch_sandbox::Provider::{Adyen, Stripe};
+use paylatch_sandbox::{Payment, Provider, Step};
+use serde_json::json;
+
+use crate::late_orders::register_partial;
+use crate::world::{HOUR, MINUTE, World, key, operator};
+
+const ORDER: &str = "order-9";
+
+fn unpaid(world: &World, provider: Provider, cents: u64) -> Payment {
+    let mut payment = world.payment(provider);
+    (payment.reference, payment.cents, payment.currency) = (ORDER.to_owned(), cents, "EUR".to_owned());
+    payment
+}
+
+fn pays(world: &World, cents: u64) -> Payment {
+    let mut payment = unpaid(world, Adyen, cents);
+    world.announce(&world.pay(&mut payment));
+    payment
+}
+
+fn charge_back(world: &World, payment: &mut Payment) {
+    world.play(payment, &[Step::OpenDispute, Step::LoseDispute]);
+}
+
+fn release(world: &World, payment: &Payment, fulfil: bool) {
+    block_on(world.pipeline.release(&key(payment), &operator().fulfilling(fulfil))).unwrap();
+    world.settle();
+}
+
+/// What a shop that keeps the highest version has: the status, and what was paid, refunded and lost.
+fn newest(world: &World) -> String {
+    let effects = world.effects();
+    let order = effects.iter().map(|it| &it["data"]["order"]).max_by_key(|order| order["version"].as_u64()).unwrap();
+    let word = |name| order[name].as_str().unwrap_or("?").trim_end_matches(".00");
+    ["status", "paid_total", "refunded_total", "lost_total"].map(word).join(" ")
+}
+
+#[test]
+fn each_effect_carries_its_order() {
+    let world = World::new();
+    register_partial(&world, ORDER, "100", "EUR");
+    let mut first = pays(&world, 6000);
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("part_paid 60 0 0", 0));
+    let mut second = pays(&world, 4000);
+    assert_eq!(newest(&world), "paid 100 0 0");
+    world.play(&mut first, &[Step::Refund { cents: 1500 }]);
+    assert_eq!(newest(&world), "paid 100 15 0");
+    charge_back(&world, &mut second);
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("reversed 100 15 40", 1));
+}
+
+#[test]
+fn a_reference_is_fulfilled_once_unless_the_shop_repeats_them() {
+    for (repeats, second) in [(false, "payment.held order_already_paid"), (true, "payment.paid 5")] {
+        let world = World::new();
+        world.set("orders", json!({ "repeat_references": repeats }));
+        pays(&world, 10_000);
+        pays(&world, 500);
+        assert_eq!(world.told(), ["payment.paid 100", second]);
+        assert_eq!(newest(&world), if repeats { "paid 5 0 0" } else { "paid 100 0 0" });
+    }
+}
+
+#[test]
+fn money_that_makes_good_a_refunded_share_or_a_chargeback_fulfils_nothing() {
+    let world = World::new();
+    register_partial(&world, ORDER, "100", "EUR");
+    let (mut large, mut small) = (pays(&world, 9900), pays(&world, 100));
+    world.play(&mut small, &[Step::Refund { cents: 100 }]);
+    pays(&world, 100);
+    charge_back(&world, &mut large);
+    assert!(!world.order(ORDER).paid);
+    pays(&world, 9900);
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 200 1 99", 1));
+    assert_eq!(world.each("payment.part_paid").len(), 3);
+}
+
+#[test]
+fn a_released_second_payment_fulfils_only_if_the_operator_says_so() {
+    for (is_first_refunded, fulfil) in [(false, false), (false, true), (true, false), (true, true)] {
+        let world = World::new();
+        world.register(ORDER, "100", "EUR");
+        let (mut first, second) = (pays(&world, 10_000), pays(&world, 10_000));
+        if is_first_refunded {
+            world.play(&mut first, &[Step::Refund { cents: 10_000 }]);
+        }
+        release(&world, &second, fulfil);
+        block_on(world.pipeline.retry(&key(&second), &operator())).unwrap();
+        world.run_for(HOUR);
+
+        assert_eq!(world.told().last().unwrap(), if fulfil { "payment.paid 100" } else { "payment.part_paid 100" });
+        assert_eq!(world.fulfilled().len(), 1 + usize::from(fulfil));
+        assert_eq!(newest(&world), if is_first_refunded { "paid 200 100 0" } else { "paid 200 0 0" });
+    }
+}
+
+#[test]
+fn a_hold_and_a_release_stay_with_the_order_that_they_were_about() {
+    let world = World::new();
+    world.register(ORDER, "40", "EUR");
+    world.register("other", "40", "EUR");
+    pays(&world, 4000);
+    let second = pays(&world, 4000);
+    block_on(world.pipeline.bind(&key(&second), Default::default(), &Binding::new("other".parse().unwrap()))).unwrap();
+    world.settle();
+    assert_eq!(world.fulfilled(), [ORDER, "other"]);
+
+    world.set("orders", json!({ "required": true }));
+    let mut nameless = unpaid(&world, Stripe, 700);
+    nameless.reference.clear();
+    world.announce(&world.pay(&mut nameless));
+    world.outwait();
+    release(&world, &nameless, true);
+    block_on(world.pipeline.bind(&key(&nameless), Default::default(), &Binding::new("unknown".parse().unwrap())))
+        .unwrap();
+    world.settle();
+    world.outwait();
+    assert_eq!((world.hold(&nameless), world.fulfilled().len()), (Some("order_missing"), 2));
+}
+
+#[test]
+fn a_crash_leaves_no_share_behind_when_the_payment_moves_on() {
+    for turns in 1..24 {
+        let world = World::new();
+        register_partial(&world, ORDER, "100", "EUR");
+        let mut moved = unpaid(&world, Stripe, 6000);
+        world.send(&world.pay(&mut moved));
+        world.survives(turns, world.consume(&world.take_batch()));
+        moved.reference = "elsewhere".to_owned();
+        world.play(&mut moved, &[]);
+        world.run_for(20 * MINUTE);
+        pays(&world, 4000);
+
+        let is_told_here = world.effects()[0]["data"]["reference"] == ORDER;
+        assert_eq!(world.fulfilled().contains(&ORDER.to_owned()), is_told_here, "after {turns} turns");
+    }
+}
+
+#[test]
+fn an_order_takes_hundreds_of_shares() {
+    let world = World::new();
+    register_partial(&world, ORDER, "200", "EUR");
+    (0..200).for_each(|_| drop(pays(&world, 100)));
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 200 0 0", 1));
+}
+
+#[test]
+fn shares_on_both_sides_of_the_takeover_fulfil_in_either_order() {
+    for old_comes_first in [true, false] {
+        let world = World::new();
+        register_partial(&world, ORDER, "100", "EUR");
+        let mut old = unpaid(&world, Adyen, 6000);
+        let late_news = world.pay(&mut old);
+        world.skip(HOUR);
+        world.take_over(Adyen);
+        world.skip(MINUTE);
+        if old_comes_first {
+            world.announce(&late_news);
+        }
+        pays(&world, 4000);
+        world.announce(&late_news);
+        assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1), "{old_comes_first}");
+    }
+}

@@ -1,0 +1,160 @@
+//! Whether a shop that obeys `fulfil`, and keeps the newest `order`, ships each order once and has its books right.
+
+use serde_json::Value;
+
+use super::case::cents;
+use super::orders::is_released;
+use super::{Case, Check, Told, Verdict};
+use crate::ledger::{Ledger, Order, Verb};
+
+type About<'a> = (&'a Case<'a>, &'a Told<'a>);
+
+const TOTALS: [&str; 3] = ["paid_total", "refunded_total", "lost_total"];
+
+/// `cases` are all the payments that have ever carried the order's reference.
+pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict: &mut Verdict) {
+    let all = cases.iter().flat_map(|case| case.told.iter().map(move |told| (*case, told)));
+    let mut effects: Vec<About<'_>> =
+        all.filter(|(_, told)| told.reference == order.reference && !told.order.is_null()).collect();
+    effects.sort_by_key(|(_, told)| version(&told.order));
+
+    let mut last_fulfilment: Option<About<'_>> = None;
+    for (place, &about @ (case, told)) in effects.iter().enumerate() {
+        let is_as_before =
+            |(_, other): &About<'_>| version(&other.order) < version(&told.order) || other.order == told.order;
+        verdict.require(Check::OrderState, about, effects[..place].iter().all(is_as_before), "has another's version");
+        if !told.fulfil {
+            continue;
+        }
+        let is_only_kept = case.story.actions.iter().any(|action| action.verb == Verb::Keep)
+            && !case.story.actions.iter().any(|action| matches!(action.verb, Verb::Release(_)))
+            && told.order_check == "overridden";
+        verdict.require(Check::FulfilledOnce, about, told.completes() && !is_only_kept, "should fulfil nothing");
+        // Whatever had counted toward the last fulfilment must have gone back.
+        let is_freed = |last: About<'_>| {
+            let is_counted = |(_, it): &&About<'_>| it.brings_money() || it.completes();
+            let counted =
+                effects.iter().filter(|(_, it)| version(&it.order) <= version(&last.1.order)).filter(is_counted);
+            counted.filter(|(it, _)| !has_left(it, order)).all(|(it, _)| it.story.was_wholly_refunded(told.at_ms))
+                && last.0.story.was_wholly_refunded(told.at_ms)
+        };
+        let is_allowed = last_fulfilment.is_none_or(is_freed) || is_released(about, "order_already_paid");
+        verdict.require(Check::FulfilledOnce, about, is_allowed, "has its order fulfilled again");
+        last_fulfilment = Some(about);
+    }
+
+    let is_old_or_kept = |case: &&Case<'_>| {
+        ledger.straddles_the_takeover(case.story) || case.story.actions.iter().any(|action| action.verb == Verb::Keep)
+    };
+    // The old handler's share does not make up for the rest.
+    let has_new_share = order.is_partial && effects.iter().any(|(_, told)| told.effect_type == "payment.part_paid");
+    let is_due = !cases.iter().any(is_old_or_kept) || (has_new_share && is_exactly_paid(order, cases));
+    if order.last_read["status"] == "paid" && is_due && last_fulfilment.is_none() {
+        verdict.add(Check::ShopKnows, format!("{} reads as paid, and no effect says to fulfil it", order.reference));
+    }
+    if order.is_split
+        && is_exactly_paid(order, cases)
+        && is_all_told(order, cases)
+        && order.last_read["status"] != "paid"
+    {
+        verdict.add(Check::ShopKnows, format!("{}: its shares add up, and it is not paid", order.reference));
+    }
+    if let Some(&newest) = effects.last() {
+        check_newest(ledger, order, cases, newest, verdict);
+    }
+}
+
+fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: About<'_>, verdict: &mut Verdict) {
+    let (state, read) = (&newest.1.order, &order.last_read);
+    let totals = |state: &Value| TOTALS.map(|name| state[name].as_str().and_then(cents));
+    // No effect tells of a registration, of a paid payment that is bound elsewhere, or of the old handler's money.
+    let has_silent_changes = order
+        .registrations
+        .iter()
+        .any(|it| cases.iter().any(|case| case.story.captured_ms().is_some_and(|at_ms| at_ms <= it.acknowledged_ms)))
+        || cases.iter().any(|case| ledger.straddles_the_takeover(case.story) || has_been_told_elsewhere(case, order));
+    if has_silent_changes {
+        let is_consistent =
+            version(state) < version(read) || (totals(state), &state["status"]) == (totals(read), &read["status"]);
+        return verdict.require(Check::OrderState, newest, is_consistent, "is not what the API says at its version");
+    }
+    let books = books(order, cases);
+    let is_right = totals(state) == totals(read) && (totals(state) == books.map(Some) || state["paid_total"].is_null());
+    verdict.require(Check::OrderState, newest, is_right, &format!("has {state}, and the effects come to {books:?}"));
+
+    let [paid, refunded, lost] = books;
+    let is_possible = match state["status"].as_str() {
+        _ if state["paid_total"].is_null() => true,
+        Some("unpaid") => paid == 0,
+        Some("refunded") => paid > 0 && refunded == paid,
+        Some("reversed") => lost > 0,
+        Some("paid" | "part_paid") => refunded + lost < paid || paid == 0,
+        _ => false,
+    };
+    verdict.require(
+        Check::OrderState,
+        newest,
+        is_possible && state["status"] == read["status"],
+        "has the wrong status",
+    );
+}
+
+/// What was paid, refunded and lost, by the effects.
+fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
+    let mut totals = [0; 3];
+    let is_taken = |told: &Told<'_>| told.reference == order.reference && (told.brings_money() || told.completes());
+    for case in cases.iter().filter(|case| case.told.iter().any(is_taken)) {
+        let (mut paid, mut refunded, mut is_lost) = (0, 0, false);
+        for told in case.told.iter().filter(|told| told.order_check != "renewal") {
+            match told.effect_type.as_str() {
+                "payment.paid" | "payment.part_paid" => paid = told.cents.unwrap_or_default(),
+                "payment.refunded" | "payment.refund_failed" => {
+                    refunded = told.refunded_total_cents.unwrap_or_default()
+                }
+                "payment.reversed" => is_lost = true,
+                "payment.dispute_won" | "payment.disputed" => is_lost = false,
+                _ => {}
+            }
+        }
+        let lost = if is_lost { paid - refunded } else { 0 };
+        totals = [totals[0] + paid, totals[1] + refunded, totals[2] + lost];
+    }
+    totals
+}
+
+fn version(state: &Value) -> Option<u64> {
+    state["version"].as_u64()
+}
+
+/// It was told as paid before it had this reference, and did not complete the order.
+fn has_been_told_elsewhere(case: &Case<'_>, order: &Order) -> bool {
+    let has_reference_now = case.story.binding_began_ms.is_some() || case.story.payment.reference == order.reference;
+    let is_told_elsewhere = case.told.iter().any(|it| it.brings_money() && it.reference != order.reference);
+    has_reference_now
+        && is_told_elsewhere
+        && !case.told.iter().any(|it| it.completes() && it.reference == order.reference)
+}
+
+/// A late registration can find that money which was told does not fit.
+fn has_left(case: &Case<'_>, order: &Order) -> bool {
+    let after_its_money = case.told.iter().skip_while(|told| !told.brings_money());
+    !order.registrations.is_empty() && after_its_money.into_iter().any(|told| told.reason.starts_with("order_"))
+}
+
+/// Whether its payments, none of which has lost money or been ruled on, come to its price.
+fn is_exactly_paid(order: &Order, cases: &[&Case<'_>]) -> bool {
+    let Some(price) = order.registrations.last() else { return false };
+    let is_sound = |case: &&Case<'_>| {
+        let story = case.story;
+        let is_whole = story.ever_refunded_cents(u64::MAX) == 0 && story.truth_at(u64::MAX).dispute.is_none();
+        is_whole && story.payment.currency == price.currency && story.actions.iter().all(|it| it.verb != Verb::Keep)
+    };
+    let total: u64 = cases.iter().map(|case| case.story.truth_at(u64::MAX).captured_cents).sum();
+    cases.iter().all(is_sound) && total == price.cents
+}
+
+fn is_all_told(order: &Order, cases: &[&Case<'_>]) -> bool {
+    let is_told =
+        |case: &&Case<'_>| case.first("payment.part_paid").is_some_and(|told| told.reference == order.reference);
+    cases.iter().all(|case| is_told(case) && !has_left(case, order))
+}
