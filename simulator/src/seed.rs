@@ -103,7 +103,7 @@ impl Seed {
         }
         let is_described = self.number % DESCRIBED_EVERY == DESCRIBED_EVERY - 1;
         // The others give no time of payment that the auditor could hold Paylatch to.
-        let is_watched = self.number % WATCHED_EVERY == 0;
+        let is_watched = self.number.is_multiple_of(WATCHED_EVERY);
         let took_over_ms = is_watched.then(|| START_MS + rng.u64(10..=50) * SECOND_MS);
         if is_described {
             providers = vec![Provider::Asaas];

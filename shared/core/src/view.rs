@@ -10,8 +10,8 @@ use crate::model::time::{optional_rfc3339, rfc3339};
 use crate::model::timeline::Timeline;
 use crate::movement::{Movement, movements};
 use crate::{
-    Amount, Currency, DeliveryState, Effect, Hold, Kind, LookupError, OrderStatus, PaymentKey, Preview, Reference,
-    Status, Step, Timestamp,
+    Amount, Currency, DeliveryState, Effect, Hold, HoldReason, Kind, LookupError, OrderStatus, PaymentKey, Preview,
+    Reference, Status, Step, Timestamp,
 };
 
 /// How the timeline begins the cause of a failed call.
@@ -155,6 +155,11 @@ pub struct NotificationView {
 }
 
 impl PaymentView {
+    /// Whether it is held because its order was paid. Whoever releases it has to choose whether that is fulfilled again.
+    pub fn is_second_payment(&self) -> bool {
+        self.kind == Kind::Payment && self.hold.as_ref().is_some_and(|hold| hold.reason == HoldReason::OrderAlreadyPaid)
+    }
+
     pub(crate) fn of(payment: &Payment, effects: &[OutboxEntry]) -> Self {
         let confirmed = payment.evidence.confirmed();
         let claimed = &payment.evidence.charge.claimed;

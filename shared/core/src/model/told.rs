@@ -76,6 +76,7 @@ impl Part {
 
 /// One step in what the shop knows. Most are an effect.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a turn makes a handful, and drops them")]
 pub(crate) enum Change {
     Stage(Stage),
     NeverKept(Status),

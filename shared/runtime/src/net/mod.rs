@@ -3,7 +3,6 @@
 //! That means one TLS library. The SDK's own client would bring aws-lc, whose
 //! start-up costs several times all the rest of a cold start.
 
-mod bundle;
 mod tls;
 
 use std::sync::{Arc, OnceLock};

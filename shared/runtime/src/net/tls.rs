@@ -4,9 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use reqwest::ClientBuilder;
 use rustls::crypto::CryptoProvider;
-use rustls::{ClientConfig, NamedGroup};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, NamedGroup, RootCertStore};
 
-use super::bundle;
+use crate::aws::variable;
 
 /// Where the trusted roots come from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,7 +36,7 @@ impl Trust {
 }
 
 fn from_bundle() -> Option<ClientConfig> {
-    let roots = bundle::of_system()?;
+    let roots = roots_in_bundle()?;
     install_cryptography();
     let builder = ClientConfig::builder_with_provider(Arc::clone(CryptoProvider::get_default()?));
     let builder = builder.with_safe_default_protocol_versions().ok()?;
@@ -42,6 +44,18 @@ fn from_bundle() -> Option<ClientConfig> {
     // reqwest names its protocol only in the settings that it makes itself.
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Some(config)
+}
+
+/// Those of the system's bundle, or of the file that `SSL_CERT_FILE` names. `None` where roots are kept elsewhere.
+fn roots_in_bundle() -> Option<RootCertStore> {
+    if !cfg!(target_os = "linux") || variable("SSL_CERT_DIR").is_some() {
+        return None;
+    }
+    // The probe passes over a named file that is missing. A mistyped name must not make every root trusted.
+    let path = std::env::var_os("SSL_CERT_FILE").map(Into::into).or_else(|| openssl_probe::probe().cert_file)?;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_file_iter(path).ok()?.flatten());
+    Some(roots).filter(|roots| !roots.is_empty())
 }
 
 /// `ring` offers P-384 first, whose three handshakes would be a third of a receiver's cold start. Every TLS 1.3 server

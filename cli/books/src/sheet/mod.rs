@@ -1,0 +1,103 @@
+//! Reading a CSV file as a spreadsheet saves it, or as a provider's dashboard exports it.
+
+pub(crate) mod amount;
+pub(crate) mod columns;
+pub(crate) mod header;
+pub(crate) mod payment;
+pub(crate) mod rows;
+pub(crate) mod status;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use encoding_rs::Encoding;
+use serde::Serialize;
+
+use self::amount::DecimalMark;
+use self::header::Header;
+use self::rows::{Row, Sheet};
+use crate::output::{clean, counted};
+
+const FILE_BYTES_MAX: u64 = 200_000_000;
+const ROWS_MAX: usize = 1_000_000;
+const PROBLEMS_MAX: usize = 100;
+
+/// What a file cannot say about itself.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub(crate) struct Spelling {
+    /// What comes before the decimals, for amounts like 1.234 that could be read either way
+    #[arg(long, value_enum, value_name = "MARK")]
+    pub decimal_mark: Option<DecimalMark>,
+    /// The file's encoding, like windows-1252, if it is not UTF-8 and has no byte order mark
+    #[arg(long, value_parser = encoding, value_name = "NAME")]
+    encoding: Option<&'static Encoding>,
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("use a name like windows-1252, latin1 or utf-16le")
+}
+
+/// A file that can be read any number of times.
+pub(crate) struct Source {
+    file: File,
+    encoding: Option<&'static Encoding>,
+}
+
+impl Source {
+    pub(crate) fn open(path: &Path, spelling: Spelling) -> Result<Self> {
+        let metadata = std::fs::metadata(path)?;
+        ensure!(metadata.is_file(), "it is read twice, so it has to be a file, not a pipe or a folder");
+        ensure!(metadata.len() <= FILE_BYTES_MAX, "it is over the limit of 200 MB: split it");
+        Ok(Self { file: File::open(path)?, encoding: spelling.encoding })
+    }
+
+    /// Of the first rows, the one that fits best. `fit` gives `None` for a row that cannot be the header.
+    pub(crate) fn header(&self, fit: impl Fn(&Header) -> Option<usize>) -> Result<Option<Header>> {
+        Header::find(&self.file, self.encoding, fit)
+    }
+
+    /// The rows under the header, and any above it that has a fault.
+    pub(crate) fn rows(&self, header: &Header) -> Result<impl Iterator<Item = Result<Row>>> {
+        let mut file = &self.file;
+        file.rewind()?;
+        let header_line = header.line;
+        let is_wanted = move |row: &Row| row.line > header_line || row.fault.is_some();
+        let rows = Sheet::new(file.take(FILE_BYTES_MAX), self.encoding, header.delimiter);
+        Ok(rows.filter(move |row| row.as_ref().map_or(true, is_wanted)).enumerate().map(|(before, row)| {
+            ensure!(before < ROWS_MAX, "the file has more than 1,000,000 rows: split it");
+            row
+        }))
+    }
+}
+
+/// The rows that cannot be read. All are looked at, so that one round of corrections is enough.
+#[derive(Default, Serialize)]
+pub(crate) struct BadRows {
+    #[serde(rename = "bad_rows")]
+    pub count: u64,
+    /// The first of them.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Problem {
+    pub line: u64,
+    pub problem: String,
+}
+
+impl BadRows {
+    pub(crate) fn add(&mut self, line: u64, problem: String) {
+        self.count += 1;
+        if self.problems.len() < PROBLEMS_MAX {
+            self.problems.push(Problem { line, problem });
+        }
+    }
+
+    pub(crate) fn lines(&self) -> impl Iterator<Item = String> {
+        let listed = self.problems.iter().map(|it| format!("line {}: {}", it.line, clean(&it.problem)));
+        let unlisted = self.count - self.problems.len() as u64;
+        listed.chain((unlisted > 0).then(|| format!("… and {}", counted(unlisted, "more row"))))
+    }
+}

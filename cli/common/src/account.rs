@@ -1,0 +1,57 @@
+//! Accounts as people name them, and the sandbox's imitation of each provider.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use paylatch_core::settings::Accounts;
+use paylatch_core::{Account, Error, PaymentKey, Pipeline};
+use paylatch_providers::{PROFILES, Profile};
+use paylatch_sandbox::{Event, Provider, Script};
+
+/// For arguments and cells. `Mercado Pago` is `mercadopago`, and `Stripe-EU` is `stripe-eu`.
+pub fn parse(text: &str) -> Result<String, String> {
+    let exact = text.trim().to_lowercase();
+    let one_word = exact.chars().filter(|c| c.is_alphanumeric()).collect();
+    [exact, one_word].into_iter().find(|name| Profile::of(name).is_some()).ok_or_else(|| {
+        let names = Accounts::default().of(paylatch_providers::ALL).join(", ");
+        format!("is not one of: {names}. A further account is {}", Account::FORM)
+    })
+}
+
+/// `stripe-eu` is an account of `stripe`.
+pub fn provider_name(account: &str) -> &str {
+    Account::named(account).map_or(account, |account| account.provider)
+}
+
+pub fn webhook_path(account: &str) -> Result<String> {
+    Ok(Account::named(account).context("that is no account's name")?.webhook_path())
+}
+
+/// Those of the described providers that ship with Paylatch.
+pub fn scripts() -> &'static [Script] {
+    static SCRIPTS: std::sync::LazyLock<Vec<Script>> = std::sync::LazyLock::new(|| {
+        let parse = |profile: &Profile| Script::parse(profile.provider.name(), profile.described?.examples?).ok();
+        PROFILES.iter().filter_map(parse).collect()
+    });
+    &SCRIPTS
+}
+
+pub fn script_of(account: &str) -> Option<&'static Script> {
+    scripts().iter().find(|script| script.name() == provider_name(account))
+}
+
+/// How often each type of event has come that Paylatch does not know. It leaves out `doctor`'s probes, which are of a
+/// made-up type at some providers.
+pub async fn unknown_types(pipeline: &Pipeline, account: &str) -> Result<BTreeMap<String, usize>, Error> {
+    let mut counts = pipeline.unknown_types(account).await?;
+    let probe = Provider::named(provider_name(account)).map(|it| Event::unknown(it, &mut Rng::new(), 0).name);
+    let probe = probe.as_deref().unwrap_or(Script::UNKNOWN_EVENT);
+    counts.retain(|event, _| event != probe && !probe.starts_with(&format!("{}.", event.to_ascii_lowercase())));
+    Ok(counts)
+}
+
+/// Whether the id may be another name for a payment, as the id of a charge is at Stripe.
+pub fn is_alias(key: &PaymentKey) -> bool {
+    Profile::of(&key.provider).is_some_and(|profile| profile.provider.is_alias(&key.payment_id))
+}

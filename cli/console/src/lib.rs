@@ -1,0 +1,152 @@
+//! `paylatch console`: the operations as web pages on loopback, rendered here and free of scripts.
+//!
+//! Every page is one segment below the run's token, so links are relative and never spell the token out. Ids and
+//! references travel in query strings, where no character of theirs can change the path.
+
+#![expect(missing_docs, reason = "only the command uses this crate")]
+
+mod accounts;
+mod actions;
+mod bulk;
+mod chart;
+mod forms;
+mod frame;
+mod guard;
+mod list;
+mod notices;
+mod order;
+mod overview;
+mod parts;
+mod payment;
+mod rows;
+mod search;
+mod totals;
+mod trouble;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use axum::response::Redirect;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use paylatch_books::finance;
+use paylatch_common::{account, layout, loopback, output, period, story, target};
+use paylatch_core::{Error, Pipeline};
+
+use self::guard::Guard;
+use self::notices::Notices;
+use crate::account::provider_name;
+use crate::layout::Layout;
+use crate::loopback::listen;
+use crate::output::say;
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The port on 127.0.0.1. 0 takes any that is free
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// The name that actions are recorded under [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Offer no actions, and show no webhook's body. It is meant for support staff
+    #[arg(long, conflicts_with = "by")]
+    read_only: bool,
+}
+
+/// What the person at the console may do.
+pub enum Access {
+    /// Actions are recorded under this name, until a form gives another.
+    Operator(String),
+    ReadOnly,
+}
+
+/// What every page needs.
+pub struct Console {
+    pipeline: Arc<Pipeline>,
+    /// `dev`, or the stack's name.
+    name: String,
+    layout: Layout,
+    access: Mutex<Access>,
+    notices: Notices,
+    /// The path that every page is under.
+    root: String,
+}
+
+pub async fn run(args: Args, target: Target) -> Result<()> {
+    let access = if args.read_only { Access::ReadOnly } else { Access::Operator(args.by.unwrap_or_else(output::user)) };
+    let console = Console::new(target.pipeline.clone(), target.name(), target.layout.clone(), access);
+    let url = console.serve(args.port, "").await?;
+    eprintln!(
+        "The console for {} runs until Ctrl-C. Anyone on this machine who has this link can use it:",
+        target.name()
+    );
+    say(url)?;
+    Ok(tokio::signal::ctrl_c().await?)
+}
+
+impl Console {
+    pub fn new(pipeline: Arc<Pipeline>, name: &str, layout: Layout, access: Access) -> Self {
+        let access = Mutex::new(access);
+        Self { pipeline, name: name.to_owned(), layout, access, notices: Notices::default(), root: String::new() }
+    }
+
+    /// Serves it for as long as the runtime lasts, and gives its address, token included. That is `former_url` where
+    /// it can be, so that pages which are open go on working.
+    pub async fn serve(mut self, port: u16, former_url: &str) -> Result<String> {
+        let listener = listen(port, former_url).await;
+        let listener =
+            listener.with_context(|| format!("could not serve the console on port {port}: choose another"))?;
+        let address = listener.local_addr()?;
+        let token = match former_url.split('/').nth(3) {
+            Some(token) => token.to_owned(),
+            None => {
+                let mut random = [0_u8; 16];
+                getrandom::fill(&mut random)?;
+                hex::encode(random)
+            }
+        };
+        let guard = Arc::new(Guard::new(&token, address.port())?);
+        self.root = format!("/{token}/");
+        let console = Arc::new(self);
+
+        let router = Router::new()
+            .route("/{token}", get(|uri: http::Uri| async move { Redirect::to(&format!("{}/", uri.path())) }))
+            .route("/{token}/", get(overview::page))
+            .route("/{token}/payments", get(list::page))
+            .route("/{token}/bulk", get(bulk::page).post(bulk::submit))
+            .route("/{token}/search", get(search::page))
+            .route("/{token}/ask", post(search::ask))
+            .route("/{token}/order", get(order::page))
+            .route("/{token}/payment", get(payment::page).post(actions::submit))
+            .route("/{token}/totals", get(totals::page))
+            .route("/{token}/accounts", get(accounts::page))
+            .route("/{token}/style.css", get(frame::stylesheet))
+            .layer(middleware::map_response_with_state(console.clone(), frame::dress_error))
+            .layer(middleware::from_fn_with_state(guard, guard::protect))
+            .with_state(console);
+        tokio::spawn(axum::serve(listener, router).into_future());
+        Ok(format!("http://{address}/{token}/"))
+    }
+
+    /// The name that the last action was recorded under. `None`: the console is read-only.
+    fn operator(&self) -> Option<String> {
+        match &*self.access.lock().unwrap_or_else(PoisonError::into_inner) {
+            Access::Operator(name) => Some(name.clone()),
+            Access::ReadOnly => None,
+        }
+    }
+
+    fn remember_operator(&self, given: &str) {
+        if let Access::Operator(name) = &mut *self.access.lock().unwrap_or_else(PoisonError::into_inner) {
+            given.clone_into(name);
+        }
+    }
+
+    /// The accounts of the providers that the stack has switched on.
+    async fn accounts(&self) -> Result<Vec<String>, Error> {
+        let mut accounts = self.pipeline.accounts().await?;
+        accounts.retain(|account| self.layout.has_provider(provider_name(account)));
+        Ok(accounts)
+    }
+}

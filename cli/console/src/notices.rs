@@ -1,0 +1,145 @@
+//! Doing what a form asks once, and saying so once.
+//!
+//! Every form that is shown carries a ticket of its own. A double click sends the same ticket twice, and the second
+//! request then gets the first one's answer.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures::future::BoxFuture;
+use http::StatusCode;
+use maud::{Markup, html};
+use paylatch_core::ports::Host;
+use paylatch_core::{PaymentView, Timestamp};
+use paylatch_runtime::SystemHost;
+use tokio::sync::OnceCell;
+
+use super::frame::Failure;
+use super::parts::now;
+
+const TICKETS_KEPT: usize = 1000;
+/// An action's work is done within a second or two. After this long, its page stops reloading itself.
+const FOLLOWED_SECONDS: u64 = 20;
+
+/// What an action did.
+#[derive(Clone)]
+pub(crate) enum Outcome {
+    Retried,
+    Released,
+    Dismissed,
+    Undismissed,
+    Synced,
+    Unconfirmed,
+    Skipped,
+    Redelivered,
+    /// Of an action on many payments.
+    Tally {
+        text: String,
+        problems: Vec<String>,
+    },
+}
+
+pub(crate) struct Notice {
+    outcome: Outcome,
+    at: Timestamp,
+}
+
+#[derive(Default)]
+struct Entry {
+    ticket: String,
+    answer: OnceCell<Arc<Notice>>,
+    is_seen: AtomicBool,
+}
+
+#[derive(Default)]
+pub(crate) struct Notices(Mutex<VecDeque<Arc<Entry>>>);
+
+pub(crate) fn new_ticket() -> String {
+    format!("{:016x}", SystemHost.random())
+}
+
+impl Notices {
+    /// Runs the action, unless this ticket's has succeeded or is running. One that failed can be sent again, as after
+    /// credentials have expired.
+    ///
+    /// The action is boxed because it is over 100 KB, and copies of it would fill a worker thread's stack.
+    pub(crate) async fn once(
+        &self,
+        ticket: &str,
+        action: BoxFuture<'static, Result<Outcome, Failure>>,
+    ) -> Result<(), Failure> {
+        let entry = self.find_or_add(ticket);
+        // A second click makes the browser drop the first request. In a task of its own, the action is not cut short.
+        let task = tokio::spawn(async move {
+            let act = async { action.await.map(|outcome| Arc::new(Notice { outcome, at: now() })) };
+            entry.answer.get_or_try_init(|| act).await?;
+            entry.is_seen.store(false, Ordering::Relaxed);
+            Ok(())
+        });
+        let broken = |_| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "the action broke off");
+        task.await.map_err(broken)?
+    }
+
+    /// What the ticket's action did, unless a page has shown that for good.
+    pub(crate) fn unseen(&self, ticket: &str) -> Option<Arc<Notice>> {
+        let entry = self.find(ticket).filter(|entry| !entry.is_seen.load(Ordering::Relaxed))?;
+        entry.answer.get().cloned()
+    }
+
+    pub(crate) fn mark_seen(&self, ticket: &str) {
+        if let Some(entry) = self.find(ticket) {
+            entry.is_seen.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn find(&self, ticket: &str) -> Option<Arc<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|entry| entry.ticket == ticket).cloned()
+    }
+
+    fn find_or_add(&self, ticket: &str) -> Arc<Entry> {
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(entry) = entries.iter().find(|entry| entry.ticket == ticket) {
+            return entry.clone();
+        }
+        let entry = Arc::new(Entry { ticket: ticket.to_owned(), ..Entry::default() });
+        entries.truncate(TICKETS_KEPT - 1);
+        entries.push_front(entry.clone());
+        entry
+    }
+}
+
+impl Notice {
+    pub(crate) fn is_fresh(&self) -> bool {
+        now().since(self.at).as_secs() < FOLLOWED_SECONDS
+    }
+
+    /// `payment` is as it stands now, which may be some steps after the action.
+    pub(crate) fn render(&self, payment: Option<&PaymentView>) -> Markup {
+        let is_releasing = payment.is_some_and(|it| it.is_releasing);
+        let is_held = payment.is_some_and(|it| it.hold.is_some());
+        let is_untaken = payment.is_some_and(|it| it.is_untaken);
+        let (tone, text) = match &self.outcome {
+            Outcome::Retried => ("good", "Retry recorded. The timeline shows what came of it."),
+            Outcome::Released if is_releasing => ("info", "Release recorded. Waiting for the provider's answer."),
+            Outcome::Released if is_held => ("warn", "Release recorded, but the payment is still held. See why below."),
+            Outcome::Released => ("good", "Release recorded, and the hold has lifted."),
+            Outcome::Dismissed if is_untaken => ("good", "The hold was dismissed. The buyer has not been refunded."),
+            Outcome::Dismissed => ("good", "The hold was dismissed, and the shop was told nothing."),
+            Outcome::Undismissed => ("good", "The dismissal was taken back. The timeline shows what came of it."),
+            Outcome::Synced => ("good", "The provider answered, and the payment is up to date."),
+            Outcome::Unconfirmed => ("warn", "Nothing was confirmed: the provider did not answer, or cannot be asked."),
+            Outcome::Skipped => ("good", "The effect was skipped. Later ones can now be sent."),
+            Outcome::Redelivered => ("good", "Redelivery recorded. The list of effects shows what came of it."),
+            Outcome::Tally { text, problems } => (if problems.is_empty() { "good" } else { "warn" }, text.as_str()),
+        };
+        html! {
+            div class={ "notice outcome " (tone) } role="status" {
+                p { (text) }
+                @if let Outcome::Tally { problems, .. } = &self.outcome {
+                    @for problem in problems { p { (problem) } }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! One payment: what it is, why it is held, what was told, and the evidence.
+
+use std::sync::Arc;
+
+use axum::extract::{Query, State};
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, header};
+use maud::{Markup, html};
+use paylatch_core::{
+    Currency, DeliveryState, EffectView, Error, Hold, HoldReason, NotificationView, PaymentId, PaymentKey, PaymentView,
+    Pipeline,
+};
+use serde::Deserialize;
+
+use super::actions::Signed;
+use super::frame::{Failure, Tab};
+use super::parts::{self, delivery, empty, link, money, pill, time, words};
+use super::{Console, forms, rows, trouble};
+use crate::output::{clean, differing};
+use crate::story;
+
+#[derive(Deserialize)]
+pub(crate) struct Wanted {
+    provider: String,
+    id: PaymentId,
+    /// The ticket of the action that led here.
+    #[serde(default)]
+    notice: String,
+}
+
+impl Wanted {
+    pub(crate) fn key(&self) -> PaymentKey {
+        PaymentKey::new(self.provider.as_str(), self.id.clone())
+    }
+}
+
+/// All that is stored under one id.
+struct Filed {
+    key: PaymentKey,
+    /// `None`: there is only a notification that named no payment, and whose hold was dismissed.
+    payment: Option<PaymentView>,
+    evidence: Vec<NotificationView>,
+}
+
+pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Query<Wanted>) -> Response {
+    let filed = match Filed::read(&console.pipeline, wanted.key()).await {
+        Ok(filed) => filed,
+        Err(failure) => return console.respond(Tab::Payments, "Payment", Err(failure)),
+    };
+    let payment = filed.payment.as_ref();
+    let notice = console.notices.unseen(&wanted.notice);
+    let is_just_acted_on = notice.as_ref().is_some_and(|notice| notice.is_fresh());
+    let reload_seconds = match payment {
+        Some(payment) if is_just_acted_on && is_being_worked_on(payment) => Some(1),
+        Some(payment) if payment.is_releasing => Some(5),
+        _ => None,
+    };
+    if reload_seconds.is_none() {
+        console.notices.mark_seen(&wanted.notice);
+    }
+    // A reload would empty the form under the hands of whoever is filling it in.
+    let by = console.operator().filter(|_| reload_seconds.is_none());
+    let form = payment.zip(by).map(|(payment, by)| forms::for_payment(payment, &by, ""));
+    let content = filed.content(&console, notice.map(|notice| notice.render(payment)), form);
+    let mut response = console.respond(Tab::Payments, "Payment", Ok(content));
+    response.headers_mut().extend(reload_seconds.map(|seconds| (header::REFRESH, HeaderValue::from(seconds))));
+    response
+}
+
+/// The page with the reason that an action was not taken, and its form as it was filled in.
+pub(crate) async fn after_failure(console: &Console, key: &PaymentKey, failure: &Failure, form: &Signed) -> Response {
+    let Ok(filed) = Filed::read(&console.pipeline, key.clone()).await else {
+        return console.respond(Tab::Payments, "Payment", Err(failure.clone()));
+    };
+    let payment = filed.payment.as_ref().filter(|_| console.operator().is_some());
+    let form = payment.map(|payment| forms::for_payment(payment, &form.by, &form.note));
+    let content = filed.content(console, Some(failure.notice()), form);
+    (failure.status, console.respond(Tab::Payments, "Payment", Ok(content))).into_response()
+}
+
+fn is_being_worked_on(payment: &PaymentView) -> bool {
+    let is_being_sent = |effect: &EffectView| effect.state == DeliveryState::Pending && effect.failures == 0;
+    let next_effect =
+        payment.effects.iter().find(|it| matches!(it.state, DeliveryState::Pending | DeliveryState::Refused));
+    payment.is_releasing
+        || next_effect.is_some_and(is_being_sent)
+        || payment.due_at.is_some_and(|at| at <= parts::now())
+}
+
+impl Filed {
+    async fn read(pipeline: &Pipeline, key: PaymentKey) -> Result<Self, Failure> {
+        let payment = match pipeline.payment(&key).await {
+            Err(Error::NotFound(_)) => pipeline.ignored(&key).await?.into_iter().next(),
+            outcome => Some(outcome?),
+        };
+        let evidence = pipeline.evidence(&key).await?;
+        if payment.is_none() && evidence.is_empty() {
+            return Err(Error::NotFound("payment").into());
+        }
+        Ok(Self { key, payment, evidence })
+    }
+
+    fn content(&self, console: &Console, notice: Option<Markup>, form: Option<Markup>) -> Markup {
+        let payment = self.payment.as_ref();
+        html! {
+            div.heading {
+                p.eyebrow { (words(payment.map_or("notification", |it| it.kind.code()))) " · " (self.key.provider) }
+                h1.name { (clean(self.key.payment_id.as_str())) }
+                @if let Some(payment) = payment { (rows::standing(payment)) }
+            }
+            @if let Some(notice) = notice { (notice) }
+            @if let Some(payment) = payment { (facts(payment)) }
+            div.pieces.columns[form.is_some()] {
+                @if let Some(concern) = payment.and_then(concern) { (concern) }
+                @if let Some(form) = form { (form) }
+                div.pieces {
+                    @if let Some(payment) = payment {
+                        (effects(&payment.effects))
+                        (parts::timeline(&story::of_payment(payment)))
+                    }
+                    @if console.operator().is_some() { (notifications(&self.evidence)) }
+                }
+            }
+        }
+    }
+}
+
+fn facts(payment: &PaymentView) -> Markup {
+    let refunded = (!payment.refunded_total.is_zero()).then_some(payment.refunded_total);
+    let about = payment.effects.last().map(|view| view.effect.data.particulars.clone()).unwrap_or_default();
+    let searchable =
+        [("Customer", &about.customer), ("Subscription", &about.subscription), ("Invoice", &about.invoice)];
+    html! {
+        dl.card.facts {
+            div { dt { "Amount" } dd { (money(payment.amount, payment.currency.as_ref())) } }
+            div { dt { "Refunded" } dd { (money(refunded, payment.currency.as_ref())) } }
+            div { dt { "Order" } dd { (parts::order(payment.reference.as_ref())) } }
+            @for (name, id) in searchable {
+                @if let Some(id) = id { div { dt { (name) } dd { a.name href=(link("search", &[("q", id)])) { (clean(id)) } } } }
+            }
+            @if let Some(account) = &about.account { div { dt { "Connected account" } dd.name { (clean(account)) } } }
+            @if let Some(until) = about.paid_until { div { dt { "Paid until" } dd { (time(until)) } } }
+            @if let Some(preview) = &payment.watched { div { dt { "Only watched" } dd { "Paylatch " (story::of_preview(preview)) } } }
+            div { dt { "Last change" } dd { (time(payment.changed_at)) } }
+            div { dt { "Next try" } dd { (payment.due_at.map_or_else(parts::nothing, time)) } }
+        }
+    }
+}
+
+/// What a person has to know before anything else on the page.
+fn concern(payment: &PaymentView) -> Option<Markup> {
+    let card = |id: &str, heading: &str, text: Markup| {
+        html! { section.card.hold id=(id) { header { h2 { (heading) } } div.prose { (text) } } }
+    };
+    if payment.is_releasing {
+        return Some(card(
+            "releasing",
+            "Being released",
+            html! {
+                p { "The hold lifts when the provider has been asked once more. This page follows it." }
+                @if let Some(lookup) = trouble::failing_lookup(payment) { blockquote { "The last lookup " (clean(&lookup.text)) } }
+            },
+        ));
+    }
+    if payment.is_untaken {
+        return Some(card(
+            "untaken",
+            "The buyer was charged, and the shop took nothing",
+            html! {
+                p { "Refund the buyer at the provider, or have the shop take the payment after all." }
+            },
+        ));
+    }
+    payment.hold.as_ref().map(|open| hold(open, payment.currency.as_ref()))
+}
+
+fn hold(hold: &Hold, currency: Option<&Currency>) -> Markup {
+    html! {
+        section.card.hold id="hold" {
+            header { h2 { "Held for your decision" } code { (hold.reason.code()) } }
+            div.prose {
+                p { (remedy(hold.reason)) }
+                @if hold.differences.is_empty() { blockquote { (clean(&hold.detail)) } }
+            }
+            @if !hold.differences.is_empty() {
+                table.differences {
+                    thead { tr { th { "Field" } th { "Expected" } th { "Found" } } }
+                    tbody {
+                        @for it in &hold.differences {
+                            tr {
+                                th scope="row" { (words(&it.field)) }
+                                td { span.name { (clean(&differing(&it.field, &it.expected, currency))) } small { "from the " (it.expected_by) } }
+                                td { span.name.found { (clean(&differing(&it.field, &it.found, currency))) } small { "from the " (it.found_by) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn remedy(reason: HoldReason) -> &'static str {
+    match reason {
+        HoldReason::Mismatch => "The webhook, the lookup and the settings disagree. Check with the provider first.",
+        HoldReason::OrderAlreadyPaid => {
+            "Another payment has paid this order. Refund one, keep this one, or fulfil again."
+        }
+        HoldReason::OrderMismatch => "The amount or the currency is not the order's. Correct the order, or release.",
+        HoldReason::OrderMissing => "An order is required, and the shop has registered none. Register it, or release.",
+        HoldReason::NotConfigured => "The lookup that has to confirm it is not set up. Set it up, then retry.",
+        HoldReason::Unconfirmed => "No lookup showed what a webhook claimed. Check with the provider first.",
+        HoldReason::Unreadable => "An authentic notification could not be understood. Read it below.",
+        HoldReason::Takeover => {
+            "It may be from before the takeover. Release it if it is unfulfilled, or else dismiss it."
+        }
+        HoldReason::Refused => "The shop refused an effect, and later ones wait behind it. Fix the cause, then retry.",
+        _ => "It waits for an operator.",
+    }
+}
+
+fn effects(effects: &[EffectView]) -> Markup {
+    html! {
+        section.card id="effects" {
+            header { h2 { "Effects" } span.muted { "What the shop is told" } }
+            @if effects.is_empty() {
+                (empty("No effects", html! { "The shop is told once a change to this payment is confirmed." }))
+            } @else {
+                table.stacked {
+                    thead { tr { th { "Effect" } th.number { "Amount" } th { "Delivery" } th { "Decided" } } }
+                    tbody { @for view in effects { (effect(view)) } }
+                }
+            }
+        }
+    }
+}
+
+fn effect(view: &EffectView) -> Markup {
+    let effect = &view.effect;
+    let data = &effect.data;
+    html! {
+        tr {
+            td.lead { span.muted { "#" (data.sequence) } " " strong { (effect.effect_type.code()) } small.name { (effect.id) } }
+            td.number.beside { (money(data.amount, data.currency.as_ref())) }
+            td {
+                (delivery(view.state))
+                @if view.failures > 0 { small { "Failed attempts: " (view.failures) } }
+            }
+            td.muted { (time(effect.timestamp)) small { "confirmed by " (data.confirmed_by.code()) } }
+        }
+    }
+}
+
+fn notifications(evidence: &[NotificationView]) -> Markup {
+    html! {
+        section.card id="notifications" {
+            header { h2 { "Stored notifications" } span.muted { "May hold personal data" } }
+            @if evidence.is_empty() {
+                (empty("None is stored", html! { "No webhook has come for it, or those that came have expired." }))
+            }
+            @for it in evidence {
+                details {
+                    summary {
+                        span.name { @if it.event.is_empty() { "notification" } @else { (clean(&it.event)) } }
+                        (pill("plain", &words(it.state)))
+                        (time(it.received_at))
+                    }
+                    pre {
+                        @for (name, value) in &it.context { span.muted { (clean(name)) ": " (clean(value)) } "\n" }
+                        @if it.body.is_empty() { span.muted { "The body is empty, or was erased." } }
+                        @for line in it.body.lines() { (clean(&line.replace('\t', "  "))) "\n" }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A period's money, by currency and account. The figures are those of `paylatch report`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Query, State};
+use axum::response::Response;
+use maud::{Markup, html};
+use paylatch_core::{Currency, Timestamp};
+use serde::Deserialize;
+
+use super::Console;
+use super::frame::{Failure, Tab};
+use super::list::given;
+use super::parts::{self, empty, nothing};
+use crate::finance::{Money, Totals, touching};
+use crate::output::counted;
+use crate::period::parse_time;
+
+const USUAL_PERIOD: Duration = Duration::from_secs(30 * 86_400);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Choice {
+    since: String,
+    until: String,
+}
+
+#[derive(Default)]
+struct OfCurrency {
+    by_account: BTreeMap<String, Totals>,
+    whole: Totals,
+}
+
+pub(crate) async fn page(State(console): State<Arc<Console>>, Query(mut choice): Query<Choice>) -> Response {
+    if choice.since.is_empty() {
+        choice.since = parts::clock(parts::now() - USUAL_PERIOD).chars().take_while(|c| *c != ' ').collect();
+    }
+    console.respond(Tab::Totals, "Totals", content(&console, &choice).await)
+}
+
+async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> {
+    let start = given("for the start,", &choice.since, parse_time)?.unwrap_or(Timestamp::MIN);
+    let end = given("for the end,", &choice.until, parse_time)?.unwrap_or(Timestamp::MAX);
+    let period = start..end;
+    let filter = touching(&period, None);
+    let mut currencies = BTreeMap::<_, OfCurrency>::new();
+    let mut scan = console.pipeline.scan(&filter);
+    while let Some(payments) = scan.next_page().await? {
+        for payment in &payments {
+            for movement in payment.movements.iter().filter(|movement| period.contains(&movement.at())) {
+                let sums = currencies.entry(movement.currency.clone()).or_default();
+                sums.by_account.entry(payment.key.provider.clone()).or_default().add(movement);
+                sums.whole.add(movement);
+            }
+        }
+    }
+    Ok(html! {
+        h1 { "Totals" }
+        section.card {
+            form.filters action="totals" {
+                div.field { label for="since" { "From" } input id="since" type="date" name="since" value=(choice.since); }
+                div.field { label for="until" { "Before" } input id="until" type="date" name="until" value=(choice.until); }
+                button { "Show" }
+            }
+            @if currencies.is_empty() { (empty("No money moved", html! { "Choose another period." })) }
+        }
+        @for (currency, sums) in &currencies { (table(currency.as_ref(), sums)) }
+        p.muted { "These include money that is held or was dismissed. For days, time zones and files, use " code { "paylatch report" } "." }
+    })
+}
+
+fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
+    let figure = |name: &str, sum: &Money| html! { td.number data-name=(name) { span.money { (sum.text(currency)) } } };
+    let row = |name: &str, totals: &Totals| {
+        html! {
+            tr {
+                td.lead.whole { strong { (name) } }
+                td.number data-name="Payments" { (totals.payments) }
+                (figure("Paid", &totals.paid))
+                (figure("Refunded", &totals.refunded))
+                (figure("Charged back", &totals.charged_back))
+                (figure("Paid out", &totals.paid_out))
+                (figure("Before fees", &totals.before_fees()))
+                @match totals.fees.as_ref().filter(|_| totals.unknown_fees == 0) {
+                    Some(fees) => (figure("Fees", fees)),
+                    None => td.number data-name="Fees" title="Not known for every payment" { (nothing()) },
+                }
+            }
+        }
+    };
+    html! {
+        section.card {
+            header {
+                h2 { (currency.map_or("No currency was stated", Currency::as_str)) }
+                @if sums.whole.unknown_amounts > 0 {
+                    span.muted { "Without " (counted(sums.whole.unknown_amounts, "movement")) " of an unknown amount" }
+                }
+            }
+            table.stacked.sums {
+                thead {
+                    tr {
+                        th { "Account" }
+                        @for name in ["Payments", "Paid", "Refunded", "Charged back", "Paid out", "Before fees", "Fees"] {
+                            th.number { (name) }
+                        }
+                    }
+                }
+                tbody {
+                    @for (account, totals) in &sums.by_account { (row(account, totals)) }
+                    @if sums.by_account.len() > 1 { (row("Total", &sums.whole)) }
+                }
+            }
+        }
+    }
+}
