@@ -18,8 +18,11 @@ from project import FUNCTIONS, binary
 from settings import SHOP_TOKEN
 
 BUCKET = "paylatch-artifacts"
-# ministack refuses a template that would create one of these.
-NOT_EMULATED = {"AWS::Events::Archive"}
+
+
+def is_emulated(resource: Json) -> bool:
+    """ministack refuses a template with an archive of events, or with an alarm on metric math."""
+    return resource["Type"] != "AWS::Events::Archive" and "Metrics" not in resource.get("Properties", {})
 
 
 class Stack:
@@ -134,7 +137,7 @@ def submit(
     aws: Ministack, action: Literal["create", "update"], name: str, parameters: Mapping[str, str], document: Json
 ) -> None:
     """Gives a plain template to CloudFormation, and waits for the stack."""
-    emulated = {key: r for key, r in document["Resources"].items() if r["Type"] not in NOT_EMULATED}
+    emulated = {key: r for key, r in document["Resources"].items() if is_emulated(r)}
     cloudformation = aws.client("cloudformation")
     # The transformed template is over CloudFormation's limit for an inline one.
     aws.client("s3").put_object(Bucket=BUCKET, Key=f"{name}.json", Body=json.dumps(document | {"Resources": emulated}))

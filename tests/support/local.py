@@ -11,13 +11,14 @@ from uuid import uuid4
 import boto3
 from botocore.config import Config
 
+import event_files
 import settings
 import shop as shop_server
 from command import Command
 from loopback import Json, Request, Response, send
 from polling import eventually
 from process import Process, started
-from project import binary
+from project import PROVIDERS, binary
 from scripts import SCRIPTS
 from signers import sign
 
@@ -44,6 +45,15 @@ def path(*segments: str) -> str:
     return "".join(f"/{quote(segment, safe='')}" for segment in segments)
 
 
+def _write_settings(folder: Path, sections: Mapping[str, Json]) -> None:
+    # With a file, only the file's accounts exist. So it repeats the `webhook` section that each has by default.
+    defaults = event_files.variables("")
+    accounts = {f"{name}.webhook": json.loads(defaults[f"PAYLATCH_{name.upper()}_WEBHOOK"]) for name in PROVIDERS}
+    draft = folder / "dev.toml.new"
+    draft.write_text(settings.toml({**accounts, **sections}))
+    draft.replace(folder / "dev.toml")
+
+
 class Dev:
     def __init__(self, folder: Path, process: Process, shop: shop_server.Shop) -> None:
         self.folder = folder
@@ -55,9 +65,7 @@ class Dev:
 
     def configure(self, sections: Mapping[str, Json]) -> None:
         """Replaces these sections of the local settings, and puts all others back."""
-        draft = self.folder / "dev.toml.new"
-        draft.write_text(settings.toml(sections))
-        draft.replace(self.folder / "dev.toml")
+        _write_settings(self.folder, sections)
 
     def client(self, service: str) -> Any:  # noqa: ANN401 - boto3 builds its clients at run time
         return _SESSION.client(service, endpoint_url=self.url, config=Config(proxies={}))
@@ -161,7 +169,8 @@ class Dev:
 
 @contextmanager
 def running(folder: Path, forward: str | None = None, took_over_at: str | None = None) -> Iterator[Dev]:
-    (folder / "dev.toml").touch()
+    if not (folder / "dev.toml").exists():
+        _write_settings(folder, {})
     with shop_server.running(EFFECT_SECRET) as shop:
         arguments = ["dev", "--port=0", "--config=dev.toml", f"--forward={forward or shop.url}"]
         arguments += [f"--took-over-at={took_over_at}"] if took_over_at else []

@@ -25,6 +25,7 @@ SECRETS = [*WEBHOOK_SECRETS.values(), LOOKUP_KEY, EFFECT_SECRET, SHOP_TOKEN, OPE
 YOOBANK_MERCHANT = "0198c0de-5a17-7000-8000-00000000cafe"
 INYO_AGENT = "TEA.SHOP"
 INYO_CLIENT = "tea-shop"
+TOOK_OVER_AT = "2026-01-01T00:00:00Z"
 
 
 def toml(sections: Mapping[str, Json]) -> str:
@@ -55,6 +56,13 @@ def sections(lookups_url: str, shop_url: str | None) -> dict[str, Json]:
     }
     for name in ("stripe", "mercadopago", "asaas"):
         found[f"{name}.reconcile"] = {"base_url": lookups_url, "api_key": LOOKUP_KEY}
+    found["hiboupay.reconcile"] = {}
+    found["adyen.reconcile"] = {"capture": "automatic"}
+    for name in WEBHOOK_SECRETS:
+        found[f"{name}.reconcile"]["took_over_at"] = TOOK_OVER_AT
+    for name in ("stripe", "mercadopago", "asaas"):
+        found[f"{name}.reconcile"]["catch_up"] = False  # `lookups` serves no lists.
+    found["orders"] = {"required": False}
     found["api"] = {"tokens": [SHOP_TOKEN], "operator_tokens": [OPERATOR_TOKEN]}
     if shop_url:
         found["effects"] = {"url": f"{shop_url}/effects", "secrets": [EFFECT_SECRET]}
