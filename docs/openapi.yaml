@@ -28,12 +28,10 @@ paths:
         Replaces the earlier terms, and has the order's holds decided again. A payment that is already paid is adopted
         if it matches, and held if not.
         The same terms can be sent any number of times; once the order is paid, wholly or in part, other terms are a 409.
-      parameters: [$ref: "#/components/parameters/NewReference"]
+      parameters: [$ref: "#/components/parameters/NewReference", $ref: "#/components/parameters/ReferenceInQuery"]
       requestBody:
         required: true
-        content:
-          application/json:
-            schema: {$ref: "#/components/schemas/Terms"}
+        content: {application/json: {schema: {$ref: "#/components/schemas/Terms"}}}
       responses:
         "200": {$ref: "#/components/responses/Order"}
         "400": {$ref: "#/components/responses/Malformed"}
@@ -46,7 +44,7 @@ paths:
       operationId: getOrder
       summary: Read an order, and the payments with its reference
       description: An order that was never registered is found too, if a payment has its reference.
-      parameters: [$ref: "#/components/parameters/Reference"]
+      parameters: [$ref: "#/components/parameters/Reference", $ref: "#/components/parameters/ReferenceInQuery"]
       responses:
         "200": {$ref: "#/components/responses/Order"}
         "400": {$ref: "#/components/responses/Malformed"}
@@ -59,6 +57,8 @@ paths:
       - $ref: "#/components/parameters/NewReference"
       - $ref: "#/components/parameters/Provider"
       - $ref: "#/components/parameters/PaymentId"
+      - $ref: "#/components/parameters/ReferenceInQuery"
+      - $ref: "#/components/parameters/PaymentIdInQuery"
     put:
       operationId: bindPayment
       summary: Bind a payment to an order
@@ -67,9 +67,7 @@ paths:
         even if no webhook comes. The order need not be registered. A paid payment is linked to its new order. It is a
         409 if it does not fit that order, or already pays another.
       requestBody:
-        content:
-          application/json:
-            schema: {$ref: "#/components/schemas/Binding"}
+        content: {application/json: {schema: {$ref: "#/components/schemas/Binding"}}}
       responses:
         "200": {$ref: "#/components/responses/Payment"}
         "400": {$ref: "#/components/responses/Malformed"}
@@ -109,7 +107,10 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/payments/{provider}/{payment_id}:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: &payment-parameters
+      - $ref: "#/components/parameters/Provider"
+      - $ref: "#/components/parameters/PaymentId"
+      - $ref: "#/components/parameters/PaymentIdInQuery"
     get:
       operationId: getPayment
       summary: Read a payment, with its effects and its timeline
@@ -124,7 +125,7 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/payments/{provider}/{payment_id}/sync:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: syncPayment
       summary: Look a payment up and decide now
@@ -139,14 +140,14 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/payments/{provider}/{payment_id}/retry:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: retryPayment
       summary: Send a failed or refused effect again, and decide again
       description: |
         For an operator. It also reads again whatever was unreadable or ignored. It takes back no dismissal.
       requestBody: {$ref: "#/components/requestBodies/Action"}
-      responses:
+      responses: &operator-responses
         "200": {$ref: "#/components/responses/Payment"}
         "400": {$ref: "#/components/responses/Malformed"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -157,44 +158,30 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/payments/{provider}/{payment_id}/release:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: releasePayment
       summary: Accept a payment despite its hold
       description: |
         For an operator. The payment is looked up again first, so the answer still shows the hold. It is a 409 if there
         is no hold, or if the reason is `refused`, `unreadable` or `not_followed`, which leave nothing to accept.
-      requestBody: {$ref: "#/components/requestBodies/Action"}
-      responses:
-        "200": {$ref: "#/components/responses/Payment"}
-        "400": {$ref: "#/components/responses/Malformed"}
-        "401": {$ref: "#/components/responses/Unauthorized"}
-        "403": {$ref: "#/components/responses/Forbidden"}
-        "404": {$ref: "#/components/responses/NotFound"}
-        "409": {$ref: "#/components/responses/Conflict"}
-        "413": {$ref: "#/components/responses/TooLarge"}
-        "503": {$ref: "#/components/responses/Unavailable"}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}
+      responses: *operator-responses
 
   /v1/payments/{provider}/{payment_id}/dismiss:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: dismissPayment
       summary: Close a hold with no effect
       description: |
         For an operator. The shop is told nothing of what the hold withheld. It is a 409 if there is no hold.
       requestBody: {$ref: "#/components/requestBodies/Action"}
-      responses:
-        "200": {$ref: "#/components/responses/Payment"}
-        "400": {$ref: "#/components/responses/Malformed"}
-        "401": {$ref: "#/components/responses/Unauthorized"}
-        "403": {$ref: "#/components/responses/Forbidden"}
-        "404": {$ref: "#/components/responses/NotFound"}
-        "409": {$ref: "#/components/responses/Conflict"}
-        "413": {$ref: "#/components/responses/TooLarge"}
-        "503": {$ref: "#/components/responses/Unavailable"}
+      responses: *operator-responses
 
   /v1/payments/{provider}/{payment_id}/undismiss:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: undismissPayment
       summary: Take back a payment's dismissals
@@ -202,43 +189,18 @@ paths:
         For an operator. A dismissed hold opens again if its cause is still there, and a dismissed effect is sent again
         unless later ones have made it untrue.
       requestBody: {$ref: "#/components/requestBodies/Action"}
-      responses:
-        "200": {$ref: "#/components/responses/Payment"}
-        "400": {$ref: "#/components/responses/Malformed"}
-        "401": {$ref: "#/components/responses/Unauthorized"}
-        "403": {$ref: "#/components/responses/Forbidden"}
-        "404": {$ref: "#/components/responses/NotFound"}
-        "409": {$ref: "#/components/responses/Conflict"}
-        "413": {$ref: "#/components/responses/TooLarge"}
-        "503": {$ref: "#/components/responses/Unavailable"}
+      responses: *operator-responses
 
   /v1/payments/{provider}/{payment_id}/skip:
-    parameters: [$ref: "#/components/parameters/Provider", $ref: "#/components/parameters/PaymentId"]
+    parameters: *payment-parameters
     post:
       operationId: skipEffect
       summary: Give up on an effect, so that the next can go
       description: For an operator. It is safe to repeat. It is a 409 if the effect has been delivered.
       requestBody:
         required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              required: [by, effect]
-              properties:
-                by: {$ref: "#/components/schemas/By"}
-                note: {$ref: "#/components/schemas/Note"}
-                effect: {type: string, description: The effect's `id`.}
-      responses:
-        "200": {$ref: "#/components/responses/Payment"}
-        "400": {$ref: "#/components/responses/Malformed"}
-        "401": {$ref: "#/components/responses/Unauthorized"}
-        "403": {$ref: "#/components/responses/Forbidden"}
-        "404": {$ref: "#/components/responses/NotFound"}
-        "409": {$ref: "#/components/responses/Conflict"}
-        "413": {$ref: "#/components/responses/TooLarge"}
-        "503": {$ref: "#/components/responses/Unavailable"}
+        content: {application/json: {schema: {$ref: "#/components/schemas/Skip"}}}
+      responses: *operator-responses
 
 webhooks:
   effect:
@@ -247,8 +209,8 @@ webhooks:
       summary: One change to a payment or a subscription, sent to `effects.url`
       description: |
         Signed by the Standard Webhooks scheme. An effect can come more than once, always with the same id and body, so
-        record the id in the same transaction as the work. A payment's effects come in order. On EventBridge, this body
-        is the event's detail.
+        record the id in the same transaction as the work. A payment's effects come in order, but those of an order's
+        several payments may not. On EventBridge this body is the event's detail, and on a queue it is the message.
       security: []
       parameters:
         - {name: webhook-id, in: header, required: true, description: The effect's `id`., schema: {type: string}}
@@ -256,9 +218,7 @@ webhooks:
         - {name: webhook-signature, in: header, required: true, description: "`v1,<base64>` for each secret, separated by spaces.", schema: {type: string}}
       requestBody:
         required: true
-        content:
-          application/json:
-            schema: {$ref: "#/components/schemas/Effect"}
+        content: {application/json: {schema: {$ref: "#/components/schemas/Effect"}}}
       responses:
         2XX: {description: "Done, now or earlier. Answer this to types that you do not handle, too."}
         "422":
@@ -282,22 +242,13 @@ components:
     Provider: {name: provider, in: path, required: true, schema: {$ref: "#/components/schemas/Provider"}}
     PaymentId:
       {name: payment_id, in: path, required: true, description: "The id that the provider's lookup takes, or a subscription's.", schema: {$ref: "#/components/schemas/Name"}}
+    ReferenceInQuery: {name: reference, in: query, description: Where the path has `-`., schema: {$ref: "#/components/schemas/Name"}}
+    PaymentIdInQuery: {name: payment_id, in: query, description: Where the path has `-`., schema: {$ref: "#/components/schemas/Name"}}
 
   requestBodies:
     Action:
       required: true
-      content:
-        application/json:
-          schema:
-            type: object
-            additionalProperties: false
-            required: [by]
-            properties:
-              by: {$ref: "#/components/schemas/By"}
-              note: {$ref: "#/components/schemas/Note"}
-              hold:
-                type: [string, "null"]
-                description: The `id` of the hold to act on. If the payment has another by now, or none, it is a 409.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Action"}}}
 
   responses:
     Order:
@@ -334,8 +285,32 @@ components:
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
-    By: {type: string, pattern: '\S', description: Who is acting. The timeline keeps 60 characters.}
-    Note: {type: [string, "null"], description: Why. The timeline keeps 200 characters.}
+    Operator:
+      type: object
+      required: [by]
+      properties:
+        by: {type: string, pattern: '\S', description: Who is acting. The timeline keeps 60 characters.}
+        note: {type: [string, "null"], description: Why. The timeline keeps 200 characters.}
+    Action:
+      allOf: [$ref: "#/components/schemas/Operator"]
+      properties:
+        hold:
+          type: [string, "null"]
+          description: The `id` of the hold to act on. If the payment has another by now, or none, it is a 409.
+    Release:
+      allOf: [$ref: "#/components/schemas/Action"]
+      properties:
+        fulfil:
+          type: [boolean, "null"]
+          description: |
+            With false, the order keeps the money and nothing is fulfilled: the effect is `payment.part_paid`. That is a
+            409 for what pays no order, such as a renewal. With true, a second payment has its order fulfilled again.
+            If it is left out, the same happens unless the payment only makes good a loss.
+    Skip:
+      allOf: [$ref: "#/components/schemas/Operator"]
+      required: [effect]
+      properties:
+        effect: {type: string, description: The effect's `id`.}
     Terms:
       type: object
       additionalProperties: false
@@ -360,16 +335,16 @@ components:
         partial: {type: [boolean, "null"], default: false, description: It is one share of a split payment.}
 
     Order:
-      type: object
-      required: [reference, registered, amount, currency, partial, paid, payments, timeline]
+      allOf: [$ref: "#/components/schemas/OrderState"]
+      required: [reference, registered, amount, partial, paid, payments, subscriptions, timeline]
       properties:
         reference: {$ref: "#/components/schemas/Name"}
         registered: {type: boolean}
-        amount: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
-        currency: {anyOf: [$ref: "#/components/schemas/Currency", type: "null"]}
+        amount: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"], description: "Its price, if it is registered."}
         partial: {type: boolean, description: Every payment of it is a share.}
-        paid: {type: boolean, description: "A payment has fulfilled it, and has not been wholly refunded."}
+        paid: {type: boolean, description: Its `status` is `paid`.}
         payments: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/Payment"}}
+        subscriptions: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/Payment"}}
         timeline: {$ref: "#/components/schemas/Timeline"}
     Page:
       type: object
@@ -408,16 +383,14 @@ components:
       required: [status, effects]
       properties:
         status: {$ref: "#/components/schemas/Status"}
-        effects:
-          type: array
-          description: In order.
-          items:
-            type: object
-            required: [type, amount]
-            properties:
-              type: {$ref: "#/components/schemas/EffectType"}
-              amount: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
-              reason: {$ref: "#/components/schemas/HoldReason", description: On `payment.held`.}
+        effects: {type: array, description: In order., items: {$ref: "#/components/schemas/ForeseenEffect"}}
+    ForeseenEffect:
+      type: object
+      required: [type, amount]
+      properties:
+        type: {$ref: "#/components/schemas/EffectType"}
+        amount: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
+        reason: {$ref: "#/components/schemas/HoldReason", description: On `payment.held`.}
     Hold:
       type: object
       required: [id, reason, detail]
@@ -450,23 +423,218 @@ components:
           times: {type: integer, minimum: 1, description: How many times in a row.}
 
     Effect:
+      description: |
+        `type` says which of these it is. Act on `data.fulfil` and `data.order`, whatever the type: later releases may add
+        types. The setting `effects.also` can leave out `payment.attempt_failed`, `payment.warning` and `subscription.*`.
+      oneOf:
+        [$ref: "#/components/schemas/PaymentAuthorized", $ref: "#/components/schemas/PaymentPaid",
+         $ref: "#/components/schemas/PaymentPartPaid", $ref: "#/components/schemas/PaymentLinked",
+         $ref: "#/components/schemas/PaymentFailed", $ref: "#/components/schemas/PaymentCancelled",
+         $ref: "#/components/schemas/PaymentExpired", $ref: "#/components/schemas/PaymentRefunded",
+         $ref: "#/components/schemas/PaymentRefundFailed", $ref: "#/components/schemas/PaymentReturned",
+         $ref: "#/components/schemas/PaymentDisputed", $ref: "#/components/schemas/PaymentDisputeWon",
+         $ref: "#/components/schemas/PaymentReversed", $ref: "#/components/schemas/PaymentHeld",
+         $ref: "#/components/schemas/PaymentAttemptFailed", $ref: "#/components/schemas/PaymentWarning",
+         $ref: "#/components/schemas/SubscriptionActivated", $ref: "#/components/schemas/SubscriptionPastDue",
+         $ref: "#/components/schemas/SubscriptionPaused", $ref: "#/components/schemas/SubscriptionEnded",
+         $ref: "#/components/schemas/SubscriptionChanged", $ref: "#/components/schemas/PayoutDelivered",
+         $ref: "#/components/schemas/PayoutFailed", $ref: "#/components/schemas/CardCheckVerified",
+         $ref: "#/components/schemas/CardCheckFailed", $ref: "#/components/schemas/Ping"]
+      discriminator:
+        propertyName: type
+        mapping:
+          payment.authorized: "#/components/schemas/PaymentAuthorized"
+          payment.paid: "#/components/schemas/PaymentPaid"
+          payment.part_paid: "#/components/schemas/PaymentPartPaid"
+          payment.linked: "#/components/schemas/PaymentLinked"
+          payment.failed: "#/components/schemas/PaymentFailed"
+          payment.cancelled: "#/components/schemas/PaymentCancelled"
+          payment.expired: "#/components/schemas/PaymentExpired"
+          payment.refunded: "#/components/schemas/PaymentRefunded"
+          payment.refund_failed: "#/components/schemas/PaymentRefundFailed"
+          payment.returned: "#/components/schemas/PaymentReturned"
+          payment.disputed: "#/components/schemas/PaymentDisputed"
+          payment.dispute_won: "#/components/schemas/PaymentDisputeWon"
+          payment.reversed: "#/components/schemas/PaymentReversed"
+          payment.held: "#/components/schemas/PaymentHeld"
+          payment.attempt_failed: "#/components/schemas/PaymentAttemptFailed"
+          payment.warning: "#/components/schemas/PaymentWarning"
+          subscription.activated: "#/components/schemas/SubscriptionActivated"
+          subscription.past_due: "#/components/schemas/SubscriptionPastDue"
+          subscription.paused: "#/components/schemas/SubscriptionPaused"
+          subscription.ended: "#/components/schemas/SubscriptionEnded"
+          subscription.changed: "#/components/schemas/SubscriptionChanged"
+          payout.delivered: "#/components/schemas/PayoutDelivered"
+          payout.failed: "#/components/schemas/PayoutFailed"
+          card_check.verified: "#/components/schemas/CardCheckVerified"
+          card_check.failed: "#/components/schemas/CardCheckFailed"
+          ping: "#/components/schemas/Ping"
+    TrackedEffect:
+      description: An effect as a payment lists it, and how far it has got. It is also a valid `Effect`.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data, state, failures]
+      properties:
+        type: {$ref: "#/components/schemas/EffectType"}
+        data:
+          anyOf:
+            [$ref: "#/components/schemas/EffectData", $ref: "#/components/schemas/PaidData",
+             $ref: "#/components/schemas/EndingData", $ref: "#/components/schemas/NoticeData",
+             $ref: "#/components/schemas/RefundData", $ref: "#/components/schemas/ReturnData",
+             $ref: "#/components/schemas/ReversalData", $ref: "#/components/schemas/HoldData",
+             $ref: "#/components/schemas/PaymentData", $ref: "#/components/schemas/SubscriptionData"]
+        state: {$ref: "#/components/schemas/DeliveryState"}
+        failures: {type: integer, minimum: 0, description: Attempts that were not acknowledged.}
+    Envelope:
       type: object
-      required: [id, type, timestamp, data]
+      required: [id, timestamp]
       properties:
         id: {type: string, pattern: ^fx_, description: The idempotency key.}
-        type: {$ref: "#/components/schemas/EffectType"}
         timestamp: {$ref: "#/components/schemas/Time", description: When it was decided.}
-        data: {$ref: "#/components/schemas/EffectData"}
+
+    PaymentAuthorized:
+      description: The money is reserved, and not yet captured.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.authorized}, data: {$ref: "#/components/schemas/PaymentData"}}
+    PaymentPaid:
+      description: The money that completes an order, or a renewal.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.paid}, data: {$ref: "#/components/schemas/PaidData"}}
+    PaymentPartPaid:
+      description: Any other money, such as a share or what makes good a loss.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.part_paid}, data: {$ref: "#/components/schemas/PaidData"}}
+    PaymentLinked:
+      description: A payment that was told as paid now pays this order. No further money has come.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.linked}, data: {$ref: "#/components/schemas/PaidData"}}
+    PaymentFailed:
+      description: This payment was declined. Another may have paid the order.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.failed}, data: {$ref: "#/components/schemas/EndingData"}}
+    PaymentCancelled:
+      description: This payment was called off.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.cancelled}, data: {$ref: "#/components/schemas/EndingData"}}
+    PaymentExpired:
+      description: This payment's time ran out.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.expired}, data: {$ref: "#/components/schemas/EndingData"}}
+    PaymentRefunded:
+      description: The refunded total grew by `amount`.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.refunded}, data: {$ref: "#/components/schemas/RefundData"}}
+    PaymentRefundFailed:
+      description: The refunded total shrank by `amount`.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.refund_failed}, data: {$ref: "#/components/schemas/RefundData"}}
+    PaymentReturned:
+      description: It was paid and wholly refunded before the shop was told either.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.returned}, data: {$ref: "#/components/schemas/ReturnData"}}
+    PaymentDisputed:
+      description: A dispute opened.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.disputed}, data: {$ref: "#/components/schemas/NoticeData"}}
+    PaymentDisputeWon:
+      description: You won a dispute, and keep the money.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.dispute_won}, data: {$ref: "#/components/schemas/NoticeData"}}
+    PaymentReversed:
+      description: A lost dispute or a failed capture took money back.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.reversed}, data: {$ref: "#/components/schemas/ReversalData"}}
+    PaymentHeld:
+      description: A payment, a payout, a card check or a subscription waits for an operator.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.held}, data: {$ref: "#/components/schemas/HoldData"}}
+    PaymentAttemptFailed:
+      description: An attempt failed or a due date passed. No money has moved.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.attempt_failed}, data: {$ref: "#/components/schemas/NoticeData"}}
+    PaymentWarning:
+      description: The provider suspects fraud, or has an inquiry. No money has moved.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payment.warning}, data: {$ref: "#/components/schemas/NoticeData"}}
+    SubscriptionActivated:
+      description: It has begun, perhaps with a trial, or has recovered.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: subscription.activated}, data: {$ref: "#/components/schemas/SubscriptionData"}}
+    SubscriptionPastDue:
+      description: Its latest bill is unpaid, and may still be paid.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: subscription.past_due}, data: {$ref: "#/components/schemas/SubscriptionData"}}
+    SubscriptionPaused:
+      description: It is suspended, and may go on.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: subscription.paused}, data: {$ref: "#/components/schemas/SubscriptionData"}}
+    SubscriptionEnded:
+      description: It is over.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: subscription.ended}, data: {$ref: "#/components/schemas/SubscriptionData"}}
+    SubscriptionChanged:
+      description: Its plans, its period, its trial or its planned end have changed.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: subscription.changed}, data: {$ref: "#/components/schemas/SubscriptionData"}}
+    PayoutDelivered:
+      description: The recipient has the money.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payout.delivered}, data: {$ref: "#/components/schemas/EffectData"}}
+    PayoutFailed:
+      description: The payout was rejected.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: payout.failed}, data: {$ref: "#/components/schemas/EffectData"}}
+    CardCheckVerified:
+      description: The card is good.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: card_check.verified}, data: {$ref: "#/components/schemas/EffectData"}}
+    CardCheckFailed:
+      description: The card is not good.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: card_check.failed}, data: {$ref: "#/components/schemas/EffectData"}}
+    Ping:
+      description: A probe from `paylatch doctor` or `drill`.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: ping}, data: {$ref: "#/components/schemas/EffectData"}}
+
     EffectData:
       type: object
-      description: A field that is not required is left out where it is not known.
-      required: [provider, payment_id, reference, sequence, previous_status, amount, currency, confirmed_by, order_check, details]
+      description: What every effect says. Here and below, a field that is not required is left out where it is not known.
+      required:
+        [provider, payment_id, reference, sequence, previous_status, status, amount, currency, confirmed_by, order_check,
+         live, fulfil, details]
       properties:
         provider: {type: string, description: "The provider, or `paylatch` from `paylatch doctor`, or `drill`."}
         payment_id: {$ref: "#/components/schemas/Name", description: "On `subscription.*`, the subscription's id."}
         reference: {anyOf: [$ref: "#/components/schemas/Name", type: "null"]}
         sequence: {type: integer, minimum: 1, description: Counts the effects of this payment or subscription.}
         previous_status: {$ref: "#/components/schemas/Status"}
+        status: {$ref: "#/components/schemas/Status", description: That of the payment or the subscription after this effect.}
         amount:
           description: |
             What was captured, or the change in what was refunded. Null where nobody states it, and on `subscription.*`.
@@ -475,35 +643,84 @@ components:
         confirmed_by: {$ref: "#/components/schemas/ConfirmedBy"}
         order_check: {$ref: "#/components/schemas/OrderCheck"}
         live: {type: boolean, description: "False for test money, and for whatever `dev`, `drill` and `doctor` send."}
-        refunded_total: {$ref: "#/components/schemas/Amount", description: "On a refund or its failure: the figure to store."}
-        reason: {$ref: "#/components/schemas/HoldReason", description: On `payment.held`.}
-        detail: {type: string, description: "On `payment.held`, for a person."}
+        fulfil:
+          type: boolean
+          description: |
+            Fulfil the order that `reference` names, now. It is true once for an order, and again only after all of its
+            money was refunded or if an operator says so. It is never true with no reference, or for a renewal.
         customer: {type: string, description: The provider's id for the buyer.}
         subscription: {type: string, description: The provider's id for the subscription.}
         invoice: {type: string, description: The provider's id for the invoice.}
         account: {type: string, description: The provider's id for your account.}
         method: {type: string, description: "`card`, `pix`, `boleto`, or the provider's own word."}
         occurred_at: {$ref: "#/components/schemas/Time", description: "When it happened, by the provider's clock."}
-        cause: {type: string, description: "The provider's code for a decline, a dispute or a warning."}
-        respond_by: {$ref: "#/components/schemas/Time", description: The deadline for your answer to a dispute or an inquiry.}
-        paid_until:
-          $ref: "#/components/schemas/Time"
-          description: The end of the subscription's period. Only on an effect that says that it is paid or active.
         details:
           type: object
           description: The provider's own fields. `test` is true on what `doctor` and `drill` send.
           additionalProperties: true
-    TrackedEffect:
-      type: object
-      description: An effect, and how far it has got.
-      required: [id, type, timestamp, data, state, failures]
+    PaymentData:
+      allOf: [$ref: "#/components/schemas/EffectData"]
       properties:
-        id: {type: string}
-        type: {$ref: "#/components/schemas/EffectType"}
-        timestamp: {$ref: "#/components/schemas/Time"}
-        data: {$ref: "#/components/schemas/EffectData"}
-        state: {$ref: "#/components/schemas/DeliveryState"}
-        failures: {type: integer, minimum: 0, description: Attempts that were not acknowledged.}
+        order: {$ref: "#/components/schemas/OrderState", description: Left out for a renewal or with no reference.}
+    PaidData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      properties:
+        paid_until: {$ref: "#/components/schemas/Time", description: The end of the subscription's period that this pays for.}
+    EndingData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      properties:
+        cause: {type: string, description: The provider's code for it.}
+    NoticeData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      properties:
+        cause: {type: string, description: "The provider's code for the decline, the dispute or the warning."}
+        respond_by: {$ref: "#/components/schemas/Time", description: The deadline for your answer to a dispute or an inquiry.}
+    RefundData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      required: [refunded_total]
+      properties:
+        refunded_total: {$ref: "#/components/schemas/Amount", description: This payment's. Store it instead of adding up amounts.}
+    ReturnData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      properties:
+        refunded_total: {$ref: "#/components/schemas/Amount"}
+    ReversalData:
+      allOf: [$ref: "#/components/schemas/NoticeData"]
+      properties:
+        refunded_total: {$ref: "#/components/schemas/Amount", description: Only if the shop was never told of the money.}
+    HoldData:
+      allOf: [$ref: "#/components/schemas/PaymentData"]
+      required: [reason, detail]
+      properties:
+        reason: {$ref: "#/components/schemas/HoldReason"}
+        detail: {type: string, description: For a person.}
+    SubscriptionData:
+      description: The subscription's whole state, as far as the provider gives it. Its money comes as `payment.*`.
+      allOf: [$ref: "#/components/schemas/EffectData"]
+      properties:
+        plans: {type: array, items: {$ref: "#/components/schemas/Plan"}}
+        paid_until: {$ref: "#/components/schemas/Time", description: The end of the period that is paid for.}
+        trial_until: {$ref: "#/components/schemas/Time", description: The end of its trial.}
+        cancel_at: {$ref: "#/components/schemas/Time", description: When it is set to end.}
+    Plan:
+      type: object
+      required: [id, quantity]
+      properties:
+        id: {type: string, description: The provider's id for the price or the plan.}
+        quantity: {type: integer, minimum: 0}
+    OrderState:
+      type: object
+      description: |
+        An order over all of its payments. Keep the one with the highest `version`. The totals count the money that the
+        order took, so a held payment is not in them. They are null if an amount is unknown.
+      required: [status, paid_total, refunded_total, lost_total, currency, version]
+      properties:
+        status: {$ref: "#/components/schemas/OrderStatus"}
+        paid_total: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
+        refunded_total: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"]}
+        lost_total: {anyOf: [$ref: "#/components/schemas/Amount", type: "null"], description: Taken by chargebacks and the like.}
+        currency: {anyOf: [$ref: "#/components/schemas/Currency", type: "null"]}
+        version: {type: integer, minimum: 0}
 
     Problem:
       type: object
@@ -541,38 +758,20 @@ components:
       enum:
         [pending, action_required, authorized, paid, failed, cancelled, expired, refunded, disputed, reversed,
          active, past_due, paused, ended]
-    EffectType:
+    OrderStatus:
       type: string
       description: |
-        Only `payment.paid` and `payment.linked` mean "fulfil". The setting `effects.also` can leave some types out:
-        its `attempts` stands for `payment.attempt_failed`, `warnings` for `payment.warning`, and `subscriptions` for
-        `subscription.*`. None of those moves money.
+        `paid` is also after a partial refund, and `refunded` is when all of the money went back. `reversed` is when a
+        chargeback or the like has left the order short of its price.
+      enum: [unpaid, part_paid, paid, refunded, reversed]
+    EffectType:
+      type: string
       enum:
-        - payment.authorized
-        - payment.paid
-        - payment.part_paid
-        - payment.failed
-        - payment.cancelled
-        - payment.expired
-        - payment.refunded
-        - payment.refund_failed
-        - payment.returned
-        - payment.disputed
-        - payment.dispute_won
-        - payment.reversed
-        - payment.held
-        - payout.delivered
-        - payout.failed
-        - card_check.verified
-        - card_check.failed
-        - ping
-        - payment.linked
-        - payment.attempt_failed
-        - payment.warning
-        - subscription.activated
-        - subscription.past_due
-        - subscription.paused
-        - subscription.ended
+        [payment.authorized, payment.paid, payment.part_paid, payment.linked, payment.failed, payment.cancelled,
+         payment.expired, payment.refunded, payment.refund_failed, payment.returned, payment.disputed,
+         payment.dispute_won, payment.reversed, payment.held, payment.attempt_failed, payment.warning,
+         subscription.activated, subscription.past_due, subscription.paused, subscription.ended, subscription.changed,
+         payout.delivered, payout.failed, card_check.verified, card_check.failed, ping]
     ConfirmedBy: {type: string, enum: [lookup, webhook, operator]}
     OrderCheck:
       type: string
