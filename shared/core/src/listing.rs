@@ -22,6 +22,8 @@ pub struct ListQuery<'a> {
     pub wanted: Wanted,
     /// By the provider's clock. Rows from outside it do no harm.
     pub period: Range<Timestamp>,
+    /// Where the last reading ended. The period begins earlier, since a list can lag.
+    pub read_through: Timestamp,
     /// The [`ListPage::next`] of the page before. It is stored, so a later release may be given an earlier one's.
     pub page: Option<&'a str>,
     /// The time.

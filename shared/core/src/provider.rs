@@ -288,6 +288,12 @@ pub struct Known<'a> {
     pub customer: Option<&'a str>,
     /// Every [`Observation::dispute_ids`] that has been heard.
     pub dispute_ids: &'a [String],
+    /// Every [`Observation::refund_ids`] that has been heard.
+    pub refund_ids: &'a [String],
+    /// A lookup has given [`Observation::prices`].
+    pub has_prices: bool,
+    /// None has, and the payment waits for its order or does not match it.
+    pub wants_prices: bool,
 }
 
 impl<'a> Question<'a> {
@@ -314,11 +320,14 @@ pub enum LookupError {
     #[error("{0}")]
     Failed(String, Option<Duration>),
     /// The provider asks for fewer calls, and perhaps for none until this long has passed.
-    #[error("the provider's rate limit is reached (HTTP 429)")]
+    #[error("the provider is slow, or at its rate limit")]
     RateLimited(Option<Duration>),
     /// The credentials are good, and may not read this sort of object.
     #[error("the key has no right to read {0}")]
     NoRight(&'static str),
+    /// The reply is over the limit on size.
+    #[error("the provider's reply is too large")]
+    TooLarge,
     /// From [`Lookup::follow`]: the notification is about money that belongs to no payment.
     #[error("its money belongs to no payment")]
     NotFollowed,
@@ -326,7 +335,7 @@ pub enum LookupError {
 
 impl LookupError {
     /// A provider that asks for longer is asked again after this anyway.
-    const WAIT_MAX: Duration = Duration::from_secs(3600);
+    pub(crate) const WAIT_MAX: Duration = Duration::from_secs(3600);
 
     pub(crate) fn asked_wait(&self) -> Duration {
         match self {

@@ -1,18 +1,16 @@
 //! Calling a provider's API: a URL that an id cannot escape from, and one reading of its failures.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{ACCEPT, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode};
-use paylatch_core::ports::{Http, retry_after};
+use paylatch_core::ports::{Http, HttpError, retry_after, time_until_reset};
 use paylatch_core::settings::{Section, SettingsError, secure_url};
 use paylatch_core::{Lookup, LookupError, Observation, PaymentId, Question, Timestamp};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::json::Flaw;
+use crate::json::{Flaw, Node};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -111,22 +109,37 @@ pub(crate) struct Calls<'a> {
 
 impl Calls<'_> {
     /// `path` has `{id}` where the id goes.
-    pub(crate) async fn get(&self, path: &str, id: &str) -> Result<Bytes, LookupError> {
+    pub(crate) async fn get(&self, path: &str, id: &str) -> Result<Node, LookupError> {
         let request = self.base.get_path(&path.replace("{id}", &escaped(id)?))?;
-        call(self.http, request, &[StatusCode::NOT_FOUND], self.now).await
+        Ok(Node::parse(&call(self.http, request, &[StatusCode::NOT_FOUND], self.now).await?)?)
+    }
+
+    /// A page of a list, whose `path` has `{limit}` too. Rows that are too large for one reply come fewer at a time.
+    pub(crate) async fn get_page(&self, path: &str, id: &str) -> Result<Node, LookupError> {
+        for limit in ["100", "10", "1"] {
+            match self.get(&path.replace("{limit}", limit), id).await {
+                Err(LookupError::TooLarge) => {}
+                answer => return answer,
+            }
+        }
+        Err(LookupError::TooLarge)
     }
 
     /// For a further object that could change the outcome. Its absence must not read as that of the payment.
-    pub(crate) async fn get_related(&self, what: &'static str, path: &str, id: &str) -> Result<Bytes, LookupError> {
+    pub(crate) async fn get_related(&self, what: &'static str, path: &str, id: &str) -> Result<Node, LookupError> {
         self.get(path, id).await.map_err(|error| about(what, error))
     }
 
     /// For an object that need not exist.
-    pub(crate) async fn get_if_shown(&self, path: &str, id: &str) -> Result<Option<Bytes>, LookupError> {
-        match self.get(path, id).await {
-            Err(LookupError::NotFound) => Ok(None),
-            answer => answer.map(Some),
-        }
+    pub(crate) async fn get_if_shown(&self, path: &str, id: &str) -> Result<Option<Node>, LookupError> {
+        if_shown(self.get(path, id).await)
+    }
+}
+
+pub(crate) fn if_shown<T>(answer: Result<T, LookupError>) -> Result<Option<T>, LookupError> {
+    match answer {
+        Err(LookupError::NotFound) => Ok(None),
+        answer => answer.map(Some),
     }
 }
 
@@ -156,7 +169,11 @@ pub(crate) async fn call(
 }
 
 pub(crate) async fn send(http: &dyn Http, request: Request<Bytes>) -> Result<Response<Bytes>, LookupError> {
-    http.send(request).await.map_err(|error| LookupError::Failed(error.to_string(), None))
+    http.send(request).await.map_err(|error| match error {
+        HttpError::TooLarge(_) => LookupError::TooLarge,
+        HttpError::PutOff(wait) => LookupError::RateLimited(Some(wait)),
+        other => LookupError::Failed(other.to_string(), None),
+    })
 }
 
 pub(crate) fn body_of(response: Response<Bytes>, unknown: &[StatusCode], now: Timestamp) -> Result<Bytes, LookupError> {
@@ -167,12 +184,6 @@ pub(crate) fn body_of(response: Response<Bytes>, unknown: &[StatusCode], now: Ti
         StatusCode::TOO_MANY_REQUESTS => Err(LookupError::RateLimited(time_until_reset(response.headers(), now))),
         status => Err(LookupError::Failed(format!("HTTP {}", status.as_u16()), retry_after(response.headers(), now))),
     }
-}
-
-/// Asaas sends no `Retry-After`, and gives the seconds until its quota is back in `RateLimit-Reset`.
-fn time_until_reset(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let reset = || headers.get("ratelimit-reset")?.to_str().ok()?.trim().parse().ok().map(Duration::from_secs);
-    retry_after(headers, now).or_else(reset)
 }
 
 /// A lookup that is one GET with fixed headers.

@@ -1,4 +1,4 @@
-//! A provider's JSON, read from its original text so that no amount becomes a float.
+//! A provider's JSON as a tree. Every value keeps its spelling, so no amount becomes a float.
 //!
 //! Unknown fields are passed over, `null` and `""` count as absent, and an error names a field and never its value.
 
@@ -10,6 +10,8 @@ use paylatch_core::{Amount, Currency, Details, Kind, LookupError, Observation, P
 use serde_json::value::RawValue;
 
 const QUOTED_CHARS_MAX: usize = 40;
+/// What lies deeper reads as absent. It bounds the work that one body can cause.
+const DEPTH_MAX: usize = 24;
 
 /// What is wrong with a body.
 #[derive(Debug)]
@@ -55,48 +57,118 @@ pub(crate) fn claim(id: PaymentId, seen: Observation) -> Reading {
     Reading::Claim(id, Box::new(seen))
 }
 
-#[derive(Default)]
-pub(crate) struct Object<'a>(BTreeMap<String, &'a RawValue>);
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub(crate) enum Node {
+    /// Also `null` and `""`.
+    #[default]
+    Absent,
+    /// A string, or the spelling of a number or a boolean.
+    Text(String),
+    /// A string that holds an object, which is how some providers hand metadata back. It reads as either.
+    Quoted(String, Box<Node>),
+    List(Vec<Node>),
+    Object(BTreeMap<String, Node>),
+}
 
-impl<'a> Object<'a> {
-    pub(crate) fn parse(body: &'a [u8]) -> Result<Self, Flaw> {
-        serde_json::from_slice(body).map(Self).map_err(|_| Flaw::of("the body", "is not a JSON object"))
+impl Node {
+    pub(crate) fn from_json(body: &[u8]) -> Result<Self, Flaw> {
+        let raw = serde_json::from_slice(body).map_err(|_| Flaw::of("the body", "is not JSON"))?;
+        Ok(Self::from_raw(raw, 0))
+    }
+
+    /// For a body that has to be an object.
+    pub(crate) fn parse(body: &[u8]) -> Result<Self, Flaw> {
+        let object = Self::from_json(body).ok().filter(|node| matches!(node, Self::Object(_)));
+        object.ok_or_else(|| Flaw::of("the body", "is not a JSON object"))
     }
 
     /// For the receiver, which stores what it cannot read.
-    pub(crate) fn or_empty(body: &'a [u8]) -> Self {
+    pub(crate) fn or_empty(body: &[u8]) -> Self {
         Self::parse(body).unwrap_or_default()
     }
 
+    pub(crate) fn from_form(body: &[u8]) -> Self {
+        Self::from_pairs(form_urlencoded::parse(body).into_owned())
+    }
+
+    pub(crate) fn from_pairs(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self::Object(pairs.into_iter().map(|(name, value)| (name, Self::from_text(value, 0))).collect())
+    }
+
     /// The values at JSON pointers, under the names given.
-    pub(crate) fn pointed(body: &'a [u8], pointers: &[(&str, &str)]) -> Result<Self, Flaw> {
-        let root = serde_json::from_slice(body).map_err(|_| Flaw::of("the body", "is not JSON"))?;
-        let step = |value: &'a RawValue, token: &str| match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
-            Ok(items) => items.get(token.parse::<usize>().ok()?).copied(),
-            Err(_) => Self::or_empty(value.get().as_bytes()).raw(&token.replace("~1", "/").replace("~0", "~")),
+    pub(crate) fn pointed(body: &[u8], pointers: &[(&str, &str)]) -> Result<Self, Flaw> {
+        let root = Self::from_json(body)?;
+        Ok(Self::Object(
+            pointers.iter().map(|(name, pointer)| ((*name).to_owned(), root.at(pointer).clone())).collect(),
+        ))
+    }
+
+    fn from_text(text: String, depth: usize) -> Self {
+        match text.starts_with('{').then(|| serde_json::from_str(&text).ok()).flatten() {
+            Some(inner) => Self::Quoted(text.clone(), Box::new(Self::from_raw(inner, depth + 1))),
+            None if text.is_empty() => Self::Absent,
+            None => Self::Text(text),
+        }
+    }
+
+    fn from_raw(raw: &RawValue, depth: usize) -> Self {
+        let json = raw.get();
+        let inner = |raw| Self::from_raw(raw, depth + 1);
+        match json.as_bytes().first() {
+            _ if depth > DEPTH_MAX || json == "null" => Self::Absent,
+            Some(b'{') => {
+                let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+                Self::Object(fields.into_iter().map(|(name, raw)| (name, inner(raw))).collect())
+            }
+            Some(b'[') => {
+                let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+                Self::List(items.into_iter().map(inner).collect())
+            }
+            Some(b'"') => Self::from_text(serde_json::from_str(json).unwrap_or_default(), depth),
+            _ => Self::Text(json.to_owned()),
+        }
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) | Self::Quoted(text, _) = self { Some(text) } else { None }
+    }
+
+    /// Nothing, unless it is a list.
+    pub(crate) fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    /// An object's field, or a list's item by its place.
+    pub(crate) fn child(&self, name: &str) -> Option<&Self> {
+        let child = match self {
+            Self::Object(fields) => fields.get(name),
+            Self::Quoted(_, inner) => inner.child(name),
+            Self::List(items) => items.get(name.parse::<usize>().ok()?),
+            Self::Absent | Self::Text(_) => None,
         };
-        let find = |pointer: &str| pointer.strip_prefix('/')?.split('/').try_fold(root, step);
-        Ok(Self(pointers.iter().filter_map(|(name, pointer)| Some(((*name).to_owned(), find(pointer)?))).collect()))
+        child.filter(|child| **child != Self::Absent)
     }
 
-    pub(crate) fn raw(&self, name: &str) -> Option<&'a RawValue> {
-        self.0.get(name).copied().filter(|value| !matches!(value.get(), "null" | "\"\""))
+    /// The same, or else a node in which everything is absent.
+    pub(crate) fn object(&self, name: &str) -> &Self {
+        self.child(name).unwrap_or(&Self::Absent)
     }
 
-    /// Empty if it is absent or no object.
-    pub(crate) fn object(&self, name: &str) -> Self {
-        self.raw(name).map(|value| Self::or_empty(value.get().as_bytes())).unwrap_or_default()
+    /// What a JSON pointer reaches.
+    pub(crate) fn at(&self, pointer: &str) -> &Self {
+        pointer.split('/').skip(1).fold(self, |node, step| node.object(&step.replace("~1", "/").replace("~0", "~")))
     }
 
-    pub(crate) fn objects(&self, name: &str) -> Result<Vec<Self>, Flaw> {
-        let Some(list) = self.raw(name) else { return Ok(Vec::new()) };
-        let maps: Vec<_> = serde_json::from_str(list.get()).map_err(|_| Flaw::of(name, "is not a list of objects"))?;
-        Ok(maps.into_iter().map(Self).collect())
+    pub(crate) fn objects(&self, name: &str) -> Result<&[Self], Flaw> {
+        match self.object(name) {
+            Self::Absent => Ok(&[]),
+            Self::List(items) if items.iter().all(|item| matches!(item, Self::Object(_))) => Ok(items),
+            _ => Err(Flaw::of(name, "is not a list of objects")),
+        }
     }
 
-    /// A string, or the spelling of a number or a boolean.
     pub(crate) fn text(&self, name: &str) -> Option<String> {
-        spelling(self.raw(name)?)
+        self.child(name)?.as_text().map(str::to_owned)
     }
 
     /// Empty if it is absent.
@@ -113,7 +185,7 @@ impl<'a> Object<'a> {
             Some(text) => text.parse().map_err(|problem| Flaw::of(name, problem)),
             None => Err(Flaw::of(name, "is neither text nor a number")),
         };
-        self.raw(name).map(parse).transpose()
+        self.child(name).map(parse).transpose()
     }
 
     pub(crate) fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Flaw> {
@@ -133,9 +205,7 @@ impl<'a> Object<'a> {
 
     /// A list of strings or numbers, as they are spelt.
     pub(crate) fn texts(&self, name: &str) -> Vec<String> {
-        let list: Vec<&RawValue> =
-            self.raw(name).and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default();
-        list.into_iter().filter_map(spelling).collect()
+        self.object(name).items().iter().filter_map(Self::as_text).map(str::to_owned).collect()
     }
 
     /// An amount that is sent as a count of minor units.
@@ -150,11 +220,6 @@ impl<'a> Object<'a> {
     pub(crate) fn details(&self, names: &[&str]) -> Details {
         names.iter().map(|name| ((*name).to_owned(), self.text(name).into())).collect()
     }
-}
-
-fn spelling(value: &RawValue) -> Option<String> {
-    let json = value.get();
-    serde_json::from_str(json).ok().or_else(|| (!json.starts_with(['"', '{', '['])).then(|| json.to_owned()))
 }
 
 /// A currency's decimals at a provider: its own exception, or else ISO 4217. An unknown currency is never guessed.

@@ -1,10 +1,11 @@
-//! Paylatch's payment providers. Each is one folder, which holds either its code or its description.
+//! Paylatch's payment providers. Each is one folder, which holds its code, or its description and what that cannot say.
 //!
 //! They follow the providers' documents and SDKs. None has been tried against the live service.
 
 mod adyen;
 mod api;
 mod asaas;
+mod bills;
 mod described;
 mod hiboupay;
 mod inyo;
@@ -12,9 +13,15 @@ mod json;
 mod keys;
 mod lists;
 mod mercadopago;
+mod mollie;
+mod paypal;
+mod paystack;
+mod razorpay;
+mod square;
 mod stripe;
 mod unpublished;
 mod vocabulary;
+mod woovi;
 mod yoobank;
 
 pub use adyen::Adyen;
@@ -62,8 +69,9 @@ pub const DESCRIPTION_START: &str = include_str!("custom/description.toml");
 
 /// The provider whose folder has `description.toml`, `settings.toml` and `examples.toml`.
 macro_rules! described {
-    ($name:literal, $title:literal, $webhook_setup:literal) => {{
-        const PROVIDER: Described = Described::new($name, include_str!(concat!($name, "/description.toml")));
+    ($name:literal, $supplement:expr, $title:literal, $webhook_setup:literal) => {{
+        const PROVIDER: Described =
+            Described::new($name, include_str!(concat!($name, "/description.toml"))).with(&$supplement);
         let examples = Some(include_str!(concat!($name, "/examples.toml")));
         Profile {
             provider: &PROVIDER,
@@ -108,19 +116,39 @@ pub const PROFILES: &[Profile] = &[
     mercadopago::PROFILE,
     adyen::PROFILE,
     asaas::PROFILE,
-    described!("paypal", "PayPal", "Add it as a webhook of your app. Put the webhook's id in its secrets, and push."),
-    described!("mollie", "Mollie", "Add ?token= and its secret, and send that as each payment's webhookUrl."),
+    described!(
+        "paypal",
+        paypal::PayPal,
+        "PayPal",
+        "Add it as a webhook of your app. Put the webhook's id in its secrets, and push."
+    ),
+    described!(
+        "mollie",
+        mollie::Mollie,
+        "Mollie",
+        "Add ?token= and its secret, and send that as each payment's webhookUrl."
+    ),
     described!(
         "square",
+        square::Square,
         "Square",
-        "Subscribe it to payment, refund and dispute events. Put it and the signature key in its settings, and push."
+        "Subscribe it to payment, refund, dispute, invoice and subscription events. Put it and the signature key in its settings, and push."
     ),
-    described!("razorpay", "Razorpay", "Add it as a webhook for payment, refund and dispute events, with its secret."),
-    Profile { signs_with_api_key: true, ..described!("paystack", "Paystack", "Enter it as the webhook URL.") },
+    described!(
+        "razorpay",
+        razorpay::Razorpay,
+        "Razorpay",
+        "Add it as a webhook for payment, refund, dispute and subscription events, with its secret."
+    ),
+    Profile {
+        signs_with_api_key: true,
+        ..described!("paystack", paystack::Paystack, "Paystack", "Enter it as the webhook URL.")
+    },
     described!(
         "woovi",
+        woovi::Woovi,
         "Woovi",
-        "Create a webhook for each charge, refund and dispute event, with its secret as the Authorization header."
+        "Create a webhook for each charge, transaction, refund and dispute event, with its secret as the Authorization header."
     ),
     CUSTOM,
 ];

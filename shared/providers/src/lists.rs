@@ -2,7 +2,7 @@
 
 use paylatch_core::{ListEntry, Listed, LookupError, Observation, PaymentId};
 
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 
 /// Which list, and where in it.
 pub(crate) struct Place<'a> {
@@ -36,8 +36,8 @@ impl<'a> Place<'a> {
 }
 
 /// A reply that lacks its list must not pass for an empty one.
-pub(crate) fn rows<'a>(reply: &Object<'a>, field: &str) -> Result<Vec<Object<'a>>, Flaw> {
-    reply.raw(field).ok_or_else(|| Flaw::missing(field))?;
+pub(crate) fn rows<'a>(reply: &'a Node, field: &str) -> Result<&'a [Node], Flaw> {
+    reply.child(field).ok_or_else(|| Flaw::missing(field))?;
     reply.objects(field)
 }
 

@@ -7,7 +7,7 @@ use paylatch_core::{Field, Observation, Reconcile, Stage};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::api::{Endpoint, Get};
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 use crate::keys::reconcile_keys;
 
 /// What a provider's webhooks give as a start: the reply is assumed to use the same words.
@@ -105,7 +105,7 @@ impl Statuses {
 impl Shape {
     fn read(&self, reply: &[u8]) -> Result<Observation, Flaw> {
         let pointers: Vec<_> = self.pointers.iter().map(|(field, pointer)| (*field, pointer.as_str())).collect();
-        let reply = Object::pointed(reply, &pointers)?;
+        let reply = Node::pointed(reply, &pointers)?;
 
         let status: String = reply.required("status")?;
         let mut seen = Observation::default();

@@ -95,10 +95,13 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
     let is_counted = order.check_of(key).is_some();
     let needs_no_check = told_here.is_some_and(|paid| paid.part.is_old() || order.terms.is_none()) || stake.is_gone();
     let second = bid.as_second_payment(order).filter(|_| !needs_no_check && !is_counted);
-    let mut objections: Vec<_> =
-        second.iter().cloned().chain(bid.as_wrong_price(order).filter(|_| !needs_no_check)).collect();
+    let wrong_price = bid.as_wrong_price(order).filter(|_| !needs_no_check);
+    // A discount or a tax may explain the difference, which the next lookup will show.
+    let may_be_explained = wrong_price.is_some() && second.is_none() && payment.evidence.about.has_unread_prices;
+    let mut wait =
+        Role::wait(payment, input.timing.hold_after(), input.now).filter(|_| may_be_explained && !is_counted);
+    let mut objections: Vec<_> = second.iter().cloned().chain(wrong_price).collect();
     let is_missing = input.orders.required && order.terms.is_none() && bid.bound.is_none();
-    let mut wait = None;
     if is_missing && objections.is_empty() && !is_counted && told_here.is_none() && !stake.is_old {
         wait = Role::wait(payment, input.timing.hold_after(), input.now);
         objections

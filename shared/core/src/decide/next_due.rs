@@ -8,7 +8,7 @@ use crate::model::evidence::Trigger;
 use crate::model::payment::Payment;
 use crate::model::schedule::Schedule;
 use crate::settings::Timing;
-use crate::{HoldReason, Kind, Status, Timestamp};
+use crate::{HoldReason, Kind, LookupError, Status, Timestamp};
 
 /// Work that is put off for the sake of other work was not tried, so its back-off does not grow.
 pub(super) const POSTPONEMENT_MAX: Duration = Duration::from_secs(60);
@@ -56,6 +56,8 @@ pub(super) fn plan(payment: &mut Payment, role: &Role, input: &DecisionInput<'_>
     let period_review = period_review(payment, input);
     let is_disputed = payment.evidence.disputes.is_any_undecided() && !matches!(input.lookup, LookupOutcome::Trusted);
     let watch_for = input.timing.watch_for() * if is_disputed { DISPUTE_WATCHES } else { 1 };
+    let is_polled = is_polled(payment, input.lookup);
+    let is_put_off = matches!(input.lookup, LookupOutcome::Failed(LookupError::RateLimited(_)));
     let earliest = input.now + asked_wait(input.lookup);
 
     let schedule = &mut payment.schedule;
@@ -65,17 +67,22 @@ pub(super) fn plan(payment: &mut Payment, role: &Role, input: &DecisionInput<'_>
     let watched_since = *schedule.watched_since.get_or_insert(input.now);
     if let Some(since) = unfinished.iter().map(|work| work.since).min() {
         let next_step = input.now + input.timing.retry(schedule.retries, input.chance);
+        let retries = schedule.retries;
         schedule.plan_retry(next_step, since, input.trigger);
+        if is_put_off {
+            schedule.retries = retries;
+            schedule.check_no_later_than(input.now + POSTPONEMENT_MAX);
+        }
         for until in unfinished.iter().filter_map(|work| work.until).filter(|until| *until > input.now) {
             schedule.check_no_later_than(until);
         }
         schedule.check_no_sooner_than(earliest);
-    } else if !is_watched && !is_disputed {
+    } else if !is_watched && !is_disputed && !is_polled {
         *schedule = Schedule::default();
         if let Some(at) = period_review {
             schedule.plan_recheck(at, input.trigger);
         }
-    } else if input.now < watched_since + watch_for {
+    } else if is_polled || input.now < watched_since + watch_for {
         let next_step = input.now + input.timing.recheck(schedule.rechecks, input.chance);
         schedule.plan_recheck(next_step.max(earliest), input.trigger);
     } else {
@@ -116,6 +123,14 @@ fn is_watched(payment: &Payment, lookup: &LookupOutcome) -> bool {
             has_hold_for_a_lookup(payment) || (is_payable && payment.evidence.mismatch.is_none())
         }
     }
+}
+
+fn is_polled(record: &Payment, lookup: &LookupOutcome) -> bool {
+    let is_running =
+        matches!(record.evidence.subscription.confirmed, Status::Active | Status::PastDue | Status::Paused);
+    let is_shown = matches!(lookup, LookupOutcome::Found(_))
+        || matches!(lookup, LookupOutcome::Failed(error) if *error != LookupError::NotFound);
+    record.evidence.about.needs_polling && is_running && is_shown
 }
 
 fn period_review(record: &Payment, input: &DecisionInput<'_>) -> Option<Timestamp> {

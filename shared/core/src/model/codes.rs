@@ -291,6 +291,8 @@ pub enum Stage {
 pub enum DisputeStage {
     /// Undecided.
     Open,
+    /// Closed with no outcome, since a newer dispute has taken its place.
+    Replaced,
     /// The money was taken back. It can still be won.
     Lost,
     /// The merchant keeps the money.

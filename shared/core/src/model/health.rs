@@ -1,8 +1,9 @@
 //! What all consumers know of one provider's API, or of the shop, while it is in trouble.
 //!
 //! There are only a few consumers. If each waited out a hanging service, nobody would be left for the other payments.
-//! So once calls to a service time out, one consumer at a time may wait long for it: the one that has its *slow lane*.
-//! And once its lookups fail, their retries share one budget, however many payments have one to make.
+//! So only a few consumers at a time may wait long for a service that is slow, and only one once its calls time out:
+//! those that have one of its *slow lanes*. And once its lookups fail, their retries share one budget, however many
+//! payments have one to make.
 
 use std::time::Duration;
 
@@ -18,6 +19,8 @@ pub(crate) const MEMORY: Duration = Duration::from_secs(120);
 const FAILURE_RESOLUTION: Duration = Duration::from_secs(30);
 /// How many paced lookups may go at once, after a quiet time.
 const BURST: u32 = 5;
+/// A stack has five consumers unless it is told otherwise, so this leaves two for the other providers.
+const SLOW_LANES: usize = 3;
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,11 +31,8 @@ pub(crate) struct Health {
     /// A retry has been answered since the last of those.
     #[serde(rename = "answered")]
     has_answered: bool,
-    slow_lane: Option<Lease>,
+    slow_lanes: Vec<Lease>,
     failed_at: Timestamp,
-    /// The last failure was the provider's own request to slow down.
-    #[serde(rename = "rate_limited")]
-    is_rate_limited: bool,
     /// No lookup goes before this, which the provider has asked for.
     paused_until: Timestamp,
     /// When the paced lookups so far will have been paid for, at the budget's rate.
@@ -50,11 +50,8 @@ impl Health {
 
     /// When nothing in it matters any more.
     pub(crate) fn outdated_at(&self) -> Timestamp {
-        self.timeouts[0].max(self.failed_at).max(self.paused_until) + MEMORY
-    }
-
-    pub(crate) fn is_rate_limited(&self, now: Timestamp) -> bool {
-        self.is_rate_limited && self.is_failing(now)
+        let taken_until = self.slow_lanes.iter().map(|lease| lease.until).max().unwrap_or(Timestamp::MIN);
+        self.timeouts[0].max(self.failed_at).max(self.paused_until).max(taken_until) + MEMORY
     }
 
     /// Whether a successful lookup would be news.
@@ -63,12 +60,17 @@ impl Health {
     }
 
     pub(crate) fn is_slow_lane_of(&self, holder: &str) -> bool {
-        self.slow_lane.as_ref().is_some_and(|lease| lease.holder == holder)
+        self.slow_lanes.iter().any(|lease| lease.holder == holder)
     }
 
     /// Whether a call that is taking long may go on. It takes the slow lane if it needs to and can.
     pub(crate) fn let_wait(&mut self, lease: &Lease, now: Timestamp) -> bool {
         !self.is_hanging(now) || self.take_slow_lane(lease, now)
+    }
+
+    /// The same for a provider, whose calls can be made again at no cost. So it need not hang to be cut short.
+    pub(crate) fn let_wait_for_provider(&mut self, lease: &Lease, now: Timestamp) -> bool {
+        self.take_slow_lane(lease, now)
     }
 
     /// Whether a call that is likely to hang may be made. It takes the slow lane if it needs to and can.
@@ -91,9 +93,7 @@ impl Health {
     }
 
     pub(crate) fn leave_slow_lane(&mut self, holder: &str) {
-        if self.is_slow_lane_of(holder) {
-            self.slow_lane = None;
-        }
+        self.slow_lanes.retain(|lease| lease.holder != holder);
     }
 
     pub(crate) fn note_timeout(&mut self, now: Timestamp) {
@@ -104,16 +104,12 @@ impl Health {
     pub(crate) fn note_failure(&mut self, now: Timestamp) {
         if self.failed_at + FAILURE_RESOLUTION < now {
             self.failed_at = now;
-            self.is_rate_limited = false;
         }
     }
 
-    pub(crate) fn note_rate_limit(&mut self, asked_wait: Duration, now: Timestamp) {
+    pub(crate) fn note_pause(&mut self, asked_wait: Duration, now: Timestamp) {
         self.note_failure(now);
-        self.is_rate_limited = true;
-        if !asked_wait.is_zero() {
-            self.paused_until = self.paused_until.max(now + asked_wait);
-        }
+        self.paused_until = self.paused_until.max(now + asked_wait);
     }
 
     pub(crate) fn note_answer(&mut self, now: Timestamp) {
@@ -137,8 +133,10 @@ impl Health {
     }
 
     fn take_slow_lane(&mut self, lease: &Lease, now: Timestamp) -> bool {
-        if self.slow_lane.as_ref().is_none_or(|taken| taken.until <= now) {
-            self.slow_lane = Some(lease.clone());
+        self.slow_lanes.retain(|taken| now < taken.until);
+        let lanes = if self.is_hanging(now) { 1 } else { SLOW_LANES };
+        if self.slow_lanes.len() < lanes && !self.is_slow_lane_of(&lease.holder) {
+            self.slow_lanes.push(lease.clone());
         }
         self.is_slow_lane_of(&lease.holder)
     }

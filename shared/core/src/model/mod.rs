@@ -22,6 +22,7 @@ pub(crate) mod observation;
 pub(crate) mod order;
 pub(crate) mod outbox;
 pub(crate) mod outbox_entry;
+pub(crate) mod pace;
 pub(crate) mod parent;
 pub(crate) mod payment;
 pub(crate) mod schedule;

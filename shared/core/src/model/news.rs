@@ -155,7 +155,7 @@ impl Purchase {
 pub enum Twin {
     /// This is the order. These are its payments, as far as it names them.
     OrderOf(Vec<PaymentId>),
-    /// This is a payment of that order.
+    /// This is a payment of that order, or the checkout that made that payment.
     PaymentOf(PaymentId),
     /// The same, where the provider does not show that order.
     PaymentOfUnseen(PaymentId),

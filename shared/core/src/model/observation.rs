@@ -73,6 +73,8 @@ pub struct Observation {
     pub disputes: Vec<Dispute>,
     /// Ids of its disputes, for a later lookup that can only ask for a dispute by its id.
     pub dispute_ids: Vec<String>,
+    /// The same for its refunds.
+    pub refund_ids: Vec<String>,
     /// From a lookup that lists them: the refunds that have failed.
     pub failed_refunds: Vec<Operation>,
     /// Declines and warnings.
@@ -108,6 +110,10 @@ pub struct Observation {
     /// From a lookup: the prices that the shop may have asked, where the payment fully pays a checkout, an order or an
     /// invoice to which the provider has applied discounts, taxes or surcharges.
     pub prices: Vec<Amount>,
+    /// From a lookup: it has saved the call for those, and makes it once [`Known::wants_prices`](crate::Known) is set.
+    pub has_unread_prices: bool,
+    /// From a subscription's lookup: no list would show a change whose webhook is lost, so it is asked for regularly.
+    pub needs_polling: bool,
     /// The provider means the reference to be paid many times, as with a static QR code.
     pub has_reusable_reference: bool,
     /// From a lookup: why one refund or one dispute is left out. The payment is held, and its other changes are told.

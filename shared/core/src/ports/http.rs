@@ -18,14 +18,30 @@ pub trait Http: Send + Sync {
 
 /// No whole answer came. The text names the cause and never the URL, which may hold a key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct HttpError(String);
+#[non_exhaustive]
+pub enum HttpError {
+    /// The answer is over this many bytes.
+    #[error("the answer is over {0} bytes")]
+    TooLarge(usize),
+    /// The call was not made, to spare a provider that is slow or at its rate limit. It can be after this long.
+    #[error("the call was put off")]
+    PutOff(Duration),
+    /// Anything else.
+    #[error("{0}")]
+    Failed(String),
+}
 
 impl HttpError {
     /// With this cause.
     pub fn new(cause: impl Into<String>) -> Self {
-        Self(cause.into())
+        Self::Failed(cause.into())
     }
+}
+
+/// How long a 429 asks to wait. Asaas sends no `Retry-After`, and gives the seconds in `RateLimit-Reset`.
+pub fn time_until_reset(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let reset = || headers.get("ratelimit-reset")?.to_str().ok()?.trim().parse().ok().map(Duration::from_secs);
+    retry_after(headers, now).or_else(reset)
 }
 
 /// How long an answer's `Retry-After` asks to wait, in either of its forms.

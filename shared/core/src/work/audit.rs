@@ -72,7 +72,7 @@ impl Audit<'_> {
     pub async fn list(&self, period: &Range<Timestamp>, page: Option<&str>) -> Result<ListPage, LookupError> {
         let Some(lister) = &self.reconcile.lister else { return Ok(ListPage::default()) };
         let now = self.pipeline.ports.host.now();
-        let query = ListQuery { wanted: Wanted::Money, period: period.clone(), page, now };
+        let query = ListQuery { wanted: Wanted::Money, period: period.clone(), read_through: period.start, page, now };
         self.call(|| lister.list(&*self.pipeline.http, &query)).await
     }
 
@@ -86,8 +86,8 @@ impl Audit<'_> {
     ) -> Result<Result<Option<Observation>, LookupError>, Error> {
         let Some(lookup) = self.reconcile.lookup_for(Kind::Payment) else { return Ok(Ok(None)) };
         let payment = self.pipeline.teller(&self.key(id), Kind::Payment).await?;
-        let dispute_ids = payment.evidence.about.dispute_ids_with(listed.as_slice());
-        let mut known = absorb::known_with(&payment, &[], &dispute_ids, self.took_over_at());
+        let ids = payment.evidence.about.ids.with(listed.as_slice());
+        let mut known = absorb::known_with(&payment, &[], &ids, self.took_over_at());
         known.account = known.account.or(listed.and_then(|seen| seen.particulars.account.as_deref()));
         let question = Question { id, kind: Kind::Payment, now: self.pipeline.ports.host.now(), known };
         Ok(match self.call(|| lookup.look_up(&*self.pipeline.http, question)).await {

@@ -65,7 +65,8 @@ impl Pipeline {
             let now = self.ports.host.now();
             let Some(round) = cursor.record.next_round(every, now) else { break };
             let wanted = if round.all { Wanted::AllChanges } else { Wanted::Changes };
-            let query = ListQuery { wanted, period: round.since..round.until, page: round.page.as_deref(), now };
+            let (period, read_through) = (round.since..round.until, cursor.record.through());
+            let query = ListQuery { wanted, period, read_through, page: round.page.as_deref(), now };
             let limit = (deadline - RESERVE).since(now).min(LOOKUP_TIME_MAX);
             let left_before = reading.lookups_left;
             reading.lookups_left -= 1;

@@ -66,7 +66,7 @@ impl Pipeline {
         }
         let effect = entry.body(&payment.key);
         let limit = time_left.min(settings.timeout);
-        let Some(answer) = self.call(SHOP, limit, waiter, invocation.effects.deliver(&effect)).await else {
+        let Ok(answer) = self.call(SHOP, limit, waiter, invocation.effects.deliver(&effect)).await else {
             self.ports.monitor.record(Some(&payment.key), Signal::DeliveryFailed(effect.effect_type, NO_ANSWER));
             return Outcome::Unanswered;
         };

@@ -125,7 +125,7 @@ impl Pipeline {
                     Task::Follow => return Ok(Some(Opened::Indirect(Box::new(row)))),
                     Task::Ignore(reason) => return self.ignore(row, reason).await.map(|()| None),
                     Task::NameParent(parent, reference) => {
-                        self.name_parent(&parent, &reference).await?;
+                        self.name_parent(&parent, |parent| parent.name(&reference)).await?;
                         self.erase_if_asked(&mut row.record).await?;
                         State::Applied(self.expiry(&row.record).await?)
                     }

@@ -10,25 +10,32 @@ use std::time::Duration;
 
 use super::Pipeline;
 use crate::Timestamp;
-use crate::model::health::{Health, MEMORY};
+use crate::model::health::Health;
 use crate::model::outbox::Lease;
+use crate::model::pace::Pace;
 use crate::ports::within;
 use crate::stored::keys;
 
 /// The shop's name among the services. It is that of a section, so no provider has it.
 pub(super) const SHOP: &str = "effects";
 /// Any call gets this long, so it is about the longest that a payment waits for a consumer during another's outage.
-const GRACE_MIN: Duration = Duration::from_millis(1200);
+pub(super) const GRACE: Duration = Duration::from_millis(1200);
 
 /// What this process has seen of each service.
 #[derive(Default)]
 pub(super) struct Experience(Mutex<HashMap<String, Seen>>);
 
-#[derive(Clone, Copy, Default)]
-struct Seen {
+#[derive(Default)]
+pub(super) struct Seen {
     /// A moving average of the time that an answer takes.
-    typical: Duration,
-    rate_limited_at: Timestamp,
+    pub(super) typical: Duration,
+    pub(super) pace: Pace,
+}
+
+pub(super) enum Unanswered {
+    TimedOut,
+    /// The service is slow, and other consumers are waiting for it already.
+    CutShort,
 }
 
 /// One run of the consumer, as a user of slow lanes.
@@ -41,58 +48,48 @@ impl Waiter {
     pub(super) fn new(lease: Lease) -> Self {
         Self { lease, lanes: Mutex::default() }
     }
+
+    pub(super) fn has_slow_lane(&self, service: &str) -> bool {
+        lock(&self.lanes).contains(service)
+    }
 }
 
 impl Experience {
-    pub(super) fn was_rate_limited_by(&self, service: &str, now: Timestamp) -> bool {
-        now < self.of(service).rate_limited_at + MEMORY
-    }
-
-    pub(super) fn note_rate_limit(&self, service: &str, now: Timestamp) {
-        lock(&self.0).entry(service.to_owned()).or_default().rate_limited_at = now;
-    }
-
-    /// A service that is always slow must not be cut short for being so.
-    fn grace(&self, service: &str) -> Duration {
-        GRACE_MIN.max(self.of(service).typical * 3)
-    }
-
-    fn note_answer(&self, service: &str, took: Duration) {
-        let mut services = lock(&self.0);
-        let seen = services.entry(service.to_owned()).or_default();
-        seen.typical = (seen.typical * 7 + took) / 8;
-    }
-
-    fn of(&self, service: &str) -> Seen {
-        lock(&self.0).get(service).copied().unwrap_or_default()
+    pub(super) fn of<R>(&self, service: &str, look: impl FnOnce(&mut Seen) -> R) -> R {
+        look(lock(&self.0).entry(service.to_owned()).or_default())
     }
 }
 
 impl Pipeline {
-    /// The call's outcome. `None`: `limit` passed, or the service hangs and another consumer is waiting for it.
     pub(super) async fn call<T>(
         &self,
         service: &str,
         limit: Duration,
         waiter: &Waiter,
         call: impl Future<Output = T>,
-    ) -> Option<T> {
+    ) -> Result<T, Unanswered> {
         let host = &*self.ports.host;
         let started_at = host.now();
-        let grace = self.experience.grace(service);
+        // A shop that is always slow must not be cut short for being so, since it would be sent the effect again.
+        let grace =
+            if service == SHOP { GRACE.max(self.experience.of(service, |seen| seen.typical) * 3) } else { GRACE };
+        let rule = if service == SHOP { Health::let_wait } else { Health::let_wait_for_provider };
         let mut call = pin!(call);
         loop {
             let time_left = (started_at + limit).since(host.now());
             if let Some(outcome) = within(host, grace.min(time_left), &mut call).await {
-                self.experience.note_answer(service, host.now().since(started_at));
-                return Some(outcome);
+                let took = host.now().since(started_at);
+                self.experience.of(service, |seen| seen.typical = (seen.typical * 3 + took) / 4);
+                return Ok(outcome);
             }
             if time_left <= grace {
                 self.note(service, Health::note_timeout).await;
-                return None;
+                return Err(Unanswered::TimedOut);
             }
-            if !self.ask_leave(service, waiter, |health, now| health.let_wait(&waiter.lease, now)).await {
-                return None;
+            if !waiter.has_slow_lane(service)
+                && !self.ask_leave(service, waiter, |health, now| rule(health, &waiter.lease, now)).await
+            {
+                return Err(Unanswered::CutShort);
             }
         }
     }

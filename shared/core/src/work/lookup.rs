@@ -3,17 +3,21 @@
 use std::time::Duration;
 
 use super::advance::{Caller, Turn};
+use super::calls::Calls;
 use super::deliver::Invocation;
-use super::isolation::Waiter;
 use super::{Pipeline, RESERVE};
 use crate::decide::{LookupOutcome, absorb};
 use crate::model::health::Health;
 use crate::model::notification::Notification;
 use crate::model::payment::Payment;
 use crate::ports::{Signal, within};
-use crate::{Error, Kind, Lookup, LookupError, Observation, PaymentId, PaymentKey, Question, Reconcile, Timestamp};
+use crate::{Error, Kind, Lookup, LookupError, Observation, PaymentId, PaymentKey, Question, Reconcile};
 
-pub(super) const LOOKUP_TIME_MAX: Duration = Duration::from_secs(10);
+/// For one call to a provider.
+pub(super) const CALL_TIME_MAX: Duration = Duration::from_secs(10);
+/// For a lookup or a page that is no consumer's, which may take several calls.
+pub(super) const LOOKUP_TIME_MAX: Duration = Duration::from_secs(30);
+pub(super) const NO_ANSWER: &str = "no answer in time";
 
 impl Pipeline {
     /// Looks a payment up and stores nothing, to try the credentials. `None`: the provider has no lookup set up.
@@ -43,15 +47,12 @@ impl Pipeline {
         invocation: &Invocation<'_>,
     ) -> Result<Vec<(PaymentId, Observation)>, LookupError> {
         let now = self.ports.host.now();
-        let errand = Errand {
-            provider: &notification.filed_under.provider,
-            lookups_per_minute: reconcile.lookups_per_minute,
-            is_retry: hop > 0,
-            // The rest is for the payments' own lookups, and for the shop.
-            limit: ((invocation.deadline - RESERVE).since(now) / 3).min(LOOKUP_TIME_MAX),
-            waiter: &invocation.waiter,
-        };
-        let answer = self.ask_in_turn(lookup.follow(&*self.http, notification.stored(), now), &errand).await;
+        let (provider, waiter) = (&notification.filed_under.provider, &invocation.waiter);
+        // The rest is for the payments' own lookups, and for the shop.
+        let calls =
+            Calls { pipeline: self, provider, waiter, until: now + (invocation.deadline - RESERVE).since(now) / 2 };
+        let answer =
+            self.ask_in_turn(&calls, reconcile, hop > 0, lookup.follow(&calls, notification.stored(), now)).await;
         if let Some(Err(error)) = &answer {
             self.ports.monitor.record(Some(&notification.filed_under), Signal::LookupFailed(&error.to_string()));
         }
@@ -74,8 +75,8 @@ impl Pipeline {
         };
         let now = self.ports.host.now();
         let time_left = (turn.deadline - RESERVE).since(now);
-        let dispute_ids = payment.evidence.about.dispute_ids_with(&said);
-        let known = absorb::known_with(payment, &said, &dispute_ids, reconcile.took_over.moment(now));
+        let ids = payment.evidence.about.ids.with(&said);
+        let known = absorb::known_with(payment, &said, &ids, reconcile.took_over.moment(now));
         let question = Question { id: &payment.key.payment_id, kind: payment.kind, now, known };
         let answer = match turn.caller {
             Caller::Sync => {
@@ -83,15 +84,11 @@ impl Pipeline {
                 within(&*self.ports.host, limit, lookup.look_up(&*self.http, question)).await.unwrap_or_else(no_answer)
             }
             Caller::Consumer { waiter, .. } => {
-                let errand = Errand {
-                    provider: &payment.key.provider,
-                    lookups_per_minute: reconcile.lookups_per_minute,
-                    is_retry: turn.notifications.is_empty() && payment.schedule.retries > 0,
-                    // The other half is for the shop.
-                    limit: (time_left / 2).min(LOOKUP_TIME_MAX),
-                    waiter,
-                };
-                self.ask_in_turn(lookup.look_up(&*self.http, question), &errand).await?
+                // A lookup that takes all the time leaves its effects to the next invocation.
+                let calls =
+                    Calls { pipeline: self, provider: &payment.key.provider, waiter, until: turn.deadline - RESERVE };
+                let is_retry = turn.notifications.is_empty() && payment.schedule.retries > 0;
+                self.ask_in_turn(&calls, reconcile, is_retry, lookup.look_up(&calls, question)).await?
             }
         };
         Some(match answer {
@@ -103,27 +100,28 @@ impl Pipeline {
         })
     }
 
+    /// A fresh webhook is looked up at once. A retry has to fit in the budget of a provider that is in trouble.
     async fn ask_in_turn<T>(
         &self,
-        call: impl Future<Output = Result<T, LookupError>>,
-        errand: &Errand<'_>,
+        calls: &Calls<'_>,
+        reconcile: &Reconcile,
+        is_retry: bool,
+        ask: impl Future<Output = Result<T, LookupError>>,
     ) -> Option<Result<T, LookupError>> {
-        let Errand { provider, waiter, .. } = *errand;
-        let is_paced = errand.is_retry || self.experience.was_rate_limited_by(provider, self.ports.host.now());
-        if is_paced && !self.ask_leave(provider, waiter, |health, now| errand.may_go(health, now)).await {
-            // A webhook is still taken in. Its lookup is the first of its retries.
-            return (!errand.is_retry).then_some(Err(LookupError::RateLimited(None)));
+        let Calls { provider, waiter, .. } = *calls;
+        let may_go = |health: &mut Health, now| {
+            health.let_try_again(&waiter.lease, now) && health.let_look_up(reconcile.lookups_per_minute, now)
+        };
+        if is_retry && !self.ask_leave(provider, waiter, may_go).await {
+            return None;
         }
-        let Some(answer) = self.call(provider, errand.limit, waiter, call).await else { return Some(no_answer()) };
+        let answer = ask.await;
         match &answer {
-            Err(error @ LookupError::RateLimited(_)) => {
-                self.experience.note_rate_limit(provider, self.ports.host.now());
-                self.note(provider, |health, now| health.note_rate_limit(error.asked_wait(), now)).await;
-            }
+            Err(LookupError::RateLimited(_)) => {}
             Err(LookupError::Failed(..) | LookupError::Denied(_) | LookupError::NoRight(_)) => {
                 self.note(provider, Health::note_failure).await
             }
-            _ if is_paced => self.note(provider, Health::note_answer).await,
+            _ if is_retry => self.note(provider, Health::note_answer).await,
             _ => {}
         }
         Some(answer)
@@ -136,26 +134,6 @@ fn is_only_unfollowed(payment: &Payment, said: &[&Observation]) -> bool {
     has_any && payment.evidence.is_empty() && said.iter().all(|seen| seen.not_followed.is_some())
 }
 
-/// One lookup that a consumer wants to make.
-struct Errand<'a> {
-    provider: &'a str,
-    lookups_per_minute: u32,
-    is_retry: bool,
-    limit: Duration,
-    waiter: &'a Waiter,
-}
-
-impl Errand<'_> {
-    /// A fresh webhook is looked up at once, unless the provider itself has asked for fewer calls.
-    fn may_go(&self, health: &mut Health, now: Timestamp) -> bool {
-        if self.is_retry {
-            health.let_try_again(&self.waiter.lease, now) && health.let_look_up(self.lookups_per_minute, now)
-        } else {
-            !health.is_rate_limited(now) || health.let_look_up(self.lookups_per_minute, now)
-        }
-    }
-}
-
 pub(super) fn no_answer<T>() -> Result<T, LookupError> {
-    Err(LookupError::Failed("no answer in time".to_owned(), None))
+    Err(LookupError::Failed(NO_ANSWER.to_owned(), None))
 }

@@ -4,6 +4,7 @@ mod advance;
 mod allotment;
 mod announce;
 mod audit;
+mod calls;
 mod catch_up;
 mod consume;
 mod deliver;

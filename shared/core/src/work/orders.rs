@@ -8,7 +8,7 @@ use crate::decide::{binding, registration};
 use crate::model::order::{Order, Place};
 use crate::model::payment::Payment;
 use crate::stored::keys;
-use crate::{Binding, Error, Kind, OrderView, PaymentKey, PaymentView, Reference, Terms};
+use crate::{Binding, Error, Kind, OrderView, PaymentKey, PaymentView, Reference, Terms, provider_of};
 
 impl Pipeline {
     /// Sets what a payment with this reference must match, and has those that wait on it decided again. If it is
@@ -28,6 +28,11 @@ impl Pipeline {
         let former = self.load_order(self.row(key, kind).await?.record.reference()).await?;
         let orders = binding::Orders { former, new: self.load_order(Some(&binding.reference)).await? };
         let payment = self.try_edit(key, kind, |payment| binding::bind(payment, binding, &orders, now)).await?;
+        let provider = provider_of(&key.provider, &self.providers);
+        if kind == Kind::Subscription || provider.is_some_and(|provider| provider.is_alias(&key.payment_id)) {
+            // The payments that a subscription or a checkout makes take their reference from it.
+            self.name_parent(key, |parent| parent.reference = Some(binding.reference.clone())).await?;
+        }
         // Its own decision takes it there too, and the shop may read the order before that.
         self.edit_order(&binding.reference, None, |order| Ok(order.admit(key, kind))).await?;
         self.view(&payment).await

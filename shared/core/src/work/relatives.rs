@@ -11,7 +11,7 @@ use crate::model::parent::{Parent, Teller};
 use crate::model::payment::Payment;
 use crate::settings::Topic;
 use crate::stored::keys;
-use crate::{Error, Kind, PaymentId, PaymentKey, Purchase, Reference, Twin};
+use crate::{Error, Kind, PaymentId, PaymentKey, Purchase, Twin};
 
 impl Pipeline {
     pub(super) async fn meet_relatives(
@@ -57,8 +57,8 @@ impl Pipeline {
     }
 
     /// Gives a checkout or a subscription its reference, and has those that wait for it decided again.
-    pub(super) async fn name_parent(&self, key: &PaymentKey, reference: &Reference) -> Result<(), Error> {
-        let (parent, ()) = self.edit_parent(key, |parent| parent.name(reference)).await?;
+    pub(super) async fn name_parent(&self, key: &PaymentKey, name: impl Fn(&mut Parent)) -> Result<(), Error> {
+        let (parent, ()) = self.edit_parent(key, name).await?;
         let now = self.ports.host.now();
         let wake = async |(id, kind): &(PaymentId, Kind)| {
             let member = PaymentKey::new(&key.provider, id.clone());
@@ -181,7 +181,7 @@ impl Pipeline {
         }
         // An order that leaves the telling to its payments has them all in its item.
         let parent = self.ports.load::<Parent>(&keys::parent(&twin.key)).await?;
-        let tellers: Vec<_> = match &parent {
+        let tellers: Vec<_> = match parent.filter(|parent| parent.record.teller == Some(Teller::Payments)) {
             Some(parent) => parent.record.waiting.iter().map(|(id, _)| beside(twin, id)).collect(),
             None => teller_of(twin).into_iter().collect(),
         };

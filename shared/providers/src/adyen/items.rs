@@ -1,12 +1,12 @@
 //! What each of Adyen's items says.
 
 use paylatch_core::{
-    Amount, Currency, Dispute, DisputeStage, Field, Kind, Notice, NoticeKind, Observation, Operation, Reader, Reading,
-    Stage, Stored,
+    Amount, Currency, Dispute, DisputeStage, Field, Instalment, Kind, Notice, NoticeKind, Observation, Operation,
+    Reader, Reading, Stage, Stored,
 };
 use serde::Deserialize;
 
-use crate::json::{Flaw, Object, claim, decimals};
+use crate::json::{Flaw, Node, claim, decimals};
 use crate::vocabulary::{Handling, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
@@ -29,7 +29,7 @@ pub(super) struct Items {
 }
 
 /// Adyen may try a failed capture again by itself. Only the unsigned `reason` tells that event from the first.
-pub(super) fn is_retried(item: &Object<'_>) -> bool {
+pub(super) fn is_retried(item: &Node) -> bool {
     item.word("eventCode") == "CAPTURE" && item.word("reason").to_ascii_lowercase().contains("recaptured")
 }
 
@@ -41,7 +41,7 @@ impl Reader for Items {
 
 impl Items {
     fn item(&self, notification: Stored<'_>) -> Result<Reading, Flaw> {
-        let item = Object::parse(notification.body)?;
+        let item = Node::parse(notification.body)?;
         let code = item.word("eventCode");
         let is_successful = item.flag("success").ok_or_else(|| Flaw::missing("success"))?;
         let test_mode = notification.context.get("live").is_some_and(|live| live == "false");
@@ -84,12 +84,14 @@ impl Items {
         Ok(claim(item.optional("originalReference")?.map_or_else(|| item.required("pspReference"), Ok)?, seen))
     }
 
-    fn authorisation(&self, item: &Object<'_>) -> Result<Observation, Flaw> {
+    fn authorisation(&self, item: &Node) -> Result<Observation, Flaw> {
         let mut seen = attempt(item)?;
         let awaits_capture = seen.kind == Kind::Payment && self.is_manual(&item.word("paymentMethod"));
         seen.stage = Some(if awaits_capture { Stage::Authorized } else { Stage::Paid });
         seen.paid_at = item.time("eventDate").filter(|_| !awaits_capture);
         seen.created_at = item.time("eventDate");
+        // Each part of an Adyen order has an authorisation of its own, and counts toward the registered price.
+        seen.instalment = item.at("/additionalData/merchantOrderReference").as_text().map(|_| Instalment::First);
         Ok(seen)
     }
 
@@ -111,13 +113,13 @@ fn is_variant_of(method: &str, name: &str) -> bool {
     !name.is_empty() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
 }
 
-fn amount(item: &Object<'_>) -> Result<Amount, Flaw> {
+fn amount(item: &Node) -> Result<Amount, Flaw> {
     let money = item.object("amount");
     let decimals = decimals(&money.required::<Currency>("currency")?, EXCEPTIONS)?;
     money.minor_units("value", decimals)?.ok_or_else(|| Flaw::missing("amount.value"))
 }
 
-fn attempt(item: &Object<'_>) -> Result<Observation, Flaw> {
+fn attempt(item: &Node) -> Result<Observation, Flaw> {
     let amount = amount(item)?;
     let mut seen = Observation::default();
     // An authorisation of nothing only checks a card.
@@ -138,7 +140,7 @@ pub(super) fn method(name: String) -> String {
     }
 }
 
-fn refusal(item: &Object<'_>) -> Result<Observation, Flaw> {
+fn refusal(item: &Node) -> Result<Observation, Flaw> {
     let mut seen = attempt(item)?;
     seen.stage = Some(Stage::Failed);
     // A refusal can be followed by a success under the same reference.
@@ -148,7 +150,7 @@ fn refusal(item: &Object<'_>) -> Result<Observation, Flaw> {
 }
 
 /// Adyen turned the merchant's request down, so there is nothing to undo.
-fn not_carried_out(code: &str, item: &Object<'_>) -> Result<Observation, Flaw> {
+fn not_carried_out(code: &str, item: &Node) -> Result<Observation, Flaw> {
     let cause = item.text("reason").map_or_else(|| code.to_owned(), |reason| format!("{code}: {reason}"));
     let mut notice = Notice::new(NoticeKind::FailedOperation, item.word("pspReference"), Some(cause));
     notice.amount = Some(amount(item)?);
@@ -157,7 +159,7 @@ fn not_carried_out(code: &str, item: &Object<'_>) -> Result<Observation, Flaw> {
     Ok(seen)
 }
 
-fn modification(code: &str, item: &Object<'_>) -> Result<Observation, Flaw> {
+fn modification(code: &str, item: &Node) -> Result<Observation, Flaw> {
     let psp = item.word("pspReference");
     let unclear = |what: &str| Err(Flaw::Unknown(what.to_owned()));
     let mut seen = Observation::default();
@@ -215,9 +217,9 @@ fn dispute_stage(code: &str) -> Option<DisputeStage> {
     })
 }
 
-fn dispute(stage: DisputeStage, item: &Object<'_>) -> Result<Observation, Flaw> {
+fn dispute(stage: DisputeStage, item: &Node) -> Result<Observation, Flaw> {
     // A dispute has a reference of its own, unless the event is filed under the payment's.
-    let case = if item.raw("originalReference").is_some() { item.word("pspReference") } else { String::new() };
+    let case = if item.child("originalReference").is_some() { item.word("pspReference") } else { String::new() };
     let mut dispute = Dispute::new(case, stage, Some(amount(item)?));
     dispute.cause = cause(item);
     dispute.respond_by = item.object("additionalData").time("defensePeriodEndsAt");
@@ -233,7 +235,7 @@ fn dispute(stage: DisputeStage, item: &Object<'_>) -> Result<Observation, Flaw> 
     Ok(seen)
 }
 
-fn cause(item: &Object<'_>) -> Option<String> {
+fn cause(item: &Node) -> Option<String> {
     let data = item.object("additionalData");
     let code = ["chargebackReasonCode", "rfiReasonCode", "nofReasonCode"].into_iter().find_map(|name| data.text(name));
     code.or(item.text("reason")).map(|cause| cause.trim().to_owned())

@@ -9,7 +9,7 @@ use paylatch_verify::{Refusal, Secrets, UnusableSecret, Window, adyen};
 
 use self::items::{Capture, Items, is_retried};
 use crate::Profile;
-use crate::json::Object;
+use crate::json::Node;
 use crate::keys::reconcile_keys;
 
 /// Adyen.
@@ -26,18 +26,23 @@ pub(crate) const PROFILE: Profile = Profile {
     described: None,
 };
 
+type Fields<'a> = std::collections::BTreeMap<String, &'a serde_json::value::RawValue>;
+
 impl Webhook for Adyen {
     fn name(&self) -> &'static str {
         "adyen"
     }
 
     fn verify(&self, secrets: &Secrets, request: &Incoming, _: Option<Window>) -> Result<Vec<Authentic>, Refusal> {
-        let batch = Object::parse(&request.body).map_err(|_| Refusal::Malformed)?;
-        let items =
-            batch.objects("notificationItems").ok().filter(|items| !items.is_empty()).ok_or(Refusal::Missing)?;
-        let verify = |wrapper: &Object<'_>| {
-            let raw = wrapper.raw("NotificationRequestItem").ok_or(Refusal::Malformed)?.get().as_bytes();
-            let (item, money) = (Object::or_empty(raw), Object::or_empty(raw).object("amount"));
+        // Each item is stored by itself, as the bytes that came.
+        let batch: Fields<'_> = serde_json::from_slice(&request.body).map_err(|_| Refusal::Malformed)?;
+        let items = batch.get("notificationItems").and_then(|items| serde_json::from_str(items.get()).ok());
+        let items: Vec<Fields<'_>> = items.filter(|items: &Vec<_>| !items.is_empty()).ok_or(Refusal::Missing)?;
+        let live = batch.get("live").map_or("", |live| live.get().trim_matches('"'));
+        let verify = |wrapper: &Fields<'_>| {
+            let raw = wrapper.get("NotificationRequestItem").ok_or(Refusal::Malformed)?.get().as_bytes();
+            let item = Node::or_empty(raw);
+            let money = item.object("amount");
             let [psp, original, account, reference, code, success] = [
                 "pspReference",
                 "originalReference",
@@ -53,7 +58,7 @@ impl Webhook for Adyen {
             let verified = adyen::verify(secrets, signed.map(String::as_str), &signature, raw)?;
             let retried = if is_retried(&item) { "again" } else { "first" };
             let authentic = Authentic::new(verified, &code).deduped_on(&[&code, &psp, &success, retried]);
-            Ok(authentic.about(if original.is_empty() { &psp } else { &original }).with("live", &batch.word("live")))
+            Ok(authentic.about(if original.is_empty() { &psp } else { &original }).with("live", live))
         };
         items.iter().map(verify).collect()
     }

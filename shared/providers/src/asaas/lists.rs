@@ -8,7 +8,7 @@ use paylatch_core::{ListEntry, ListPage, ListQuery, Listed, Lister, LookupError,
 
 use super::objects::{self, DAY};
 use crate::api::Endpoint;
-use crate::json::Object;
+use crate::json::Node;
 use crate::lists::{self, Place};
 
 const CREATED: &str = "dateCreated";
@@ -43,14 +43,13 @@ impl Lister for Lists {
         let place = Place::of(query.page, &LISTS);
         let (offset, first_before) = place.within.split_once(' ').unwrap_or((place.within, ""));
         let offset: usize = offset.parse().unwrap_or(0);
-        let path = format!("{}&limit=100&offset={offset}", path(place.list(), query));
-        let reply = match self.0.calls(http, query.now).get(&path, "").await {
+        let path = format!("{}&limit={{limit}}&offset={offset}", path(place.list(), query));
+        let reply = match self.0.calls(http, query.now).get_page(&path, "").await {
             Err(LookupError::NotFound | LookupError::Denied(403)) if place.list() == STATEMENT => {
                 return Ok(ListPage::new(Vec::new(), place.next(None)));
             }
             answer => answer?,
         };
-        let reply = Object::parse(&reply)?;
         let objects = lists::rows(&reply, "data")?;
         let rows = objects.iter().filter_map(if place.list() == STATEMENT { reversal } else { charge }).collect();
 
@@ -88,7 +87,7 @@ fn day(at: Timestamp) -> String {
 }
 
 /// One that is still open has no news, unless its due date has passed.
-fn charge(charge: &Object<'_>) -> Option<Listed> {
+fn charge(charge: &Node) -> Option<Listed> {
     let mut seen = objects::payment(charge);
     if let Ok(seen) = &mut seen {
         if seen.stage == Some(Stage::Pending) && seen.notices.is_empty() {
@@ -99,7 +98,7 @@ fn charge(charge: &Object<'_>) -> Option<Listed> {
     Some(lists::whole(charge.optional("id").ok()??, seen))
 }
 
-fn reversal(entry: &Object<'_>) -> Option<Listed> {
+fn reversal(entry: &Node) -> Option<Listed> {
     let end_of_day = objects::start_of_day(entry.text("date")).map(|start| start + DAY);
     let id = entry.optional("paymentId").ok()??;
     REVERSALS

@@ -7,19 +7,21 @@ use async_trait::async_trait;
 use paylatch_core::ports::Http;
 use paylatch_core::settings::{Section, SettingsError};
 use paylatch_core::{
-    Authentic, Field, Incoming, Kind, Lookup, LookupError, Notice, NoticeKind, Observation, PaymentId, Provider,
-    Question, Reader, Reading, Reconcile, Stage, Status, Stored, Timestamp, Webhook,
+    Authentic, Field, Incoming, Kind, Lookup, LookupError, Notice, NoticeKind, Observation, Origin, PaymentId,
+    Provider, Question, Reader, Reading, Reconcile, Stage, Status, Stored, Timestamp, Webhook,
 };
 use paylatch_verify::{Refusal, Secrets, Window, token};
 use secrecy::SecretString;
 
 use crate::Profile;
 use crate::api::{Calls, Endpoint};
-use crate::json::{Flaw, Object, claim};
+use crate::json::{Flaw, Node, claim};
 use crate::keys::reconcile_keys;
 use crate::vocabulary::{Handling, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
+
+const CHARGES_OF_SUBSCRIPTION: &str = "/v3/payments?subscription={id}&limit=100";
 
 /// Asaas.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +44,7 @@ impl Webhook for Asaas {
 
     fn verify(&self, secrets: &Secrets, request: &Incoming, _: Option<Window>) -> Result<Vec<Authentic>, Refusal> {
         let verified = token::verify(secrets, request.header("asaas-access-token"), &request.body)?;
-        let event = Object::or_empty(&request.body);
+        let event = Node::or_empty(&request.body);
         let authentic = Authentic::new(verified, &event.word("event")).deduped_on(&[&event.word("id")]);
         let id = ["payment", "subscription", "checkout"].into_iter().find_map(|name| event.object(name).text("id"));
         Ok(vec![authentic.about(&id.unwrap_or_default())])
@@ -84,7 +86,7 @@ impl Reader for Asaas {
 
 /// It goes by the event's family, so an event that Asaas adds to one is followed too.
 fn event(body: &[u8]) -> Result<Reading, Flaw> {
-    let event = Object::parse(body)?;
+    let event = Node::parse(body)?;
     let name: String = event.required("event")?;
     let family = name.split_once('_').map(|(family, _)| family);
     match family.filter(|_| VOCABULARY.ignores(&name).is_none()) {
@@ -104,16 +106,16 @@ fn event(body: &[u8]) -> Result<Reading, Flaw> {
 
 /// A buyer's claim of Pix fraud blocks the money, and no event of the charge says so. Asaas's documents give the
 /// block's object two names.
-fn is_unfollowed_money(name: &str, event: &Object<'_>) -> bool {
+fn is_unfollowed_money(name: &str, event: &Node) -> bool {
     let is_fraud_claim = |field| event.object(field).word("type") == "PIX_INFRACTION";
     let is_blocked = name == "BALANCE_VALUE_BLOCKED" && ["balance", "balanceData"].into_iter().any(is_fraud_claim);
     is_blocked || VOCABULARY.event(name) == Some(Handling::Held)
 }
 
-fn payment_event(name: &str, event: &Object<'_>) -> Result<Reading, Flaw> {
+fn payment_event(name: &str, event: &Node) -> Result<Reading, Flaw> {
     let object = event.object("payment");
     let id = object.required("id")?;
-    let mut seen = objects::payment(&object)?;
+    let mut seen = objects::payment(object)?;
     let is_paid = seen.stage == Some(Stage::Paid);
     seen.must_agree.extend(is_paid.then_some(Field::Reference));
     seen.as_of = objects::brasilia_time(event.text("dateCreated"));
@@ -125,14 +127,14 @@ fn payment_event(name: &str, event: &Object<'_>) -> Result<Reading, Flaw> {
             seen.notices.push(notice(NoticeKind::Decline));
         }
         "PAYMENT_REFUND_DENIED" => seen.notices.push(notice(NoticeKind::FailedOperation)),
-        "PAYMENT_CONFIRMED" | "PAYMENT_RECEIVED" if is_paid => seen.paid_at = time_of_payment(name, &object, &seen),
+        "PAYMENT_CONFIRMED" | "PAYMENT_RECEIVED" if is_paid => seen.paid_at = time_of_payment(name, object, &seen),
         _ => {}
     }
     Ok(claim(id, seen))
 }
 
 /// The event's own time, if it is the first to say that the charge is paid. A card is RECEIVED a month after that.
-fn time_of_payment(name: &str, charge: &Object<'_>, seen: &Observation) -> Option<Timestamp> {
+fn time_of_payment(name: &str, charge: &Node, seen: &Observation) -> Option<Timestamp> {
     let sent_at = seen.as_of?;
     let is_a_slip_confirmed = name == "PAYMENT_CONFIRMED" && charge.word("billingType") == "BOLETO";
     let is_first = match &seen.paid_within {
@@ -142,9 +144,9 @@ fn time_of_payment(name: &str, charge: &Object<'_>, seen: &Observation) -> Optio
     is_first.then_some(sent_at)
 }
 
-fn subscription_event(name: &str, event: &Object<'_>) -> Result<Reading, Flaw> {
+fn subscription_event(name: &str, event: &Node) -> Result<Reading, Flaw> {
     let object = event.object("subscription");
-    let mut seen = objects::subscription(&object)?;
+    let mut seen = objects::subscription(object)?;
     // A subscription is ACTIVE from its creation, paid or not. Only an update can mean that it goes on after a pause.
     if seen.subscription_status == Some(Status::Active) && name != "SUBSCRIPTION_UPDATED" {
         seen.subscription_status = Some(Status::Pending);
@@ -166,22 +168,25 @@ impl Lookup for Api {
             return look_up_subscription(calls, question.id.as_str()).await;
         }
         let reply = calls.get("/v3/payments/{id}", question.id.as_str()).await?;
-        let reply = Object::parse(&reply)?;
         let mut seen = objects::payment(&reply)?;
         seen.payment_id = reply.text("id");
         seen.disputed = seen.dispute.is_none().then_some(false);
+        let is_about_to_be_told = seen.stage == Some(Stage::Paid) && !question.known.is_told_as_paid;
+        if let Some(subscription) = seen.particulars.subscription.as_ref().filter(|_| is_about_to_be_told) {
+            let charges = calls.get_if_shown(CHARGES_OF_SUBSCRIPTION, subscription).await?.unwrap_or_default();
+            seen.origin = objects::is_renewal(&reply, &charges)?.then_some(Origin::Renewal);
+        }
         seen.unknown_status.take().map_or(Ok(seen), |status| Err(Flaw::unknown("status", &status).into()))
     }
 }
 
 async fn look_up_subscription(calls: Calls<'_>, id: &str) -> Result<Observation, LookupError> {
     let reply = calls.get("/v3/subscriptions/{id}", id).await?;
-    let reply = Object::parse(&reply)?;
     let mut seen = objects::subscription(&reply)?;
     seen.payment_id = reply.text("id");
     if seen.subscription_status == Some(Status::Active) {
-        let charges = calls.get_related("its charges", "/v3/payments?subscription={id}&limit=100", id).await?;
-        objects::judge_by_charges(&mut seen, &reply, &Object::parse(&charges)?.objects("data")?);
+        let charges = calls.get_related("its charges", CHARGES_OF_SUBSCRIPTION, id).await?;
+        objects::judge_by_charges(&mut seen, &reply, charges.objects("data")?);
     }
     Ok(seen)
 }

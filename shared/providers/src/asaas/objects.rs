@@ -8,7 +8,7 @@ use paylatch_core::{
     Status, Timestamp,
 };
 
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 
 pub(super) const DAY: Duration = Duration::from_secs(86_400);
 
@@ -23,7 +23,7 @@ pub(super) fn start_of_day(date: Option<String>) -> Option<Timestamp> {
 
 /// The day on which the shop could first know that it was paid. A card is credited a month later, and a slip is paid
 /// at a bank a day or more before Asaas hears of it.
-fn day_of_payment(payment: &Object<'_>) -> Option<RangeInclusive<Timestamp>> {
+fn day_of_payment(payment: &Node) -> Option<RangeInclusive<Timestamp>> {
     let fields: &[&str] = match payment.word("billingType").as_str() {
         "BOLETO" | "PIX" => &["confirmedDate", "paymentDate", "clientPaymentDate"],
         _ => &["confirmedDate", "clientPaymentDate", "paymentDate"],
@@ -33,7 +33,7 @@ fn day_of_payment(payment: &Object<'_>) -> Option<RangeInclusive<Timestamp>> {
 }
 
 /// `value` is what came, with any interest and fine.
-fn proceeds(payment: &Object<'_>, captured: Amount) -> Result<Proceeds, Flaw> {
+fn proceeds(payment: &Node, captured: Amount) -> Result<Proceeds, Flaw> {
     let value: Option<Amount> = payment.optional("value")?;
     let mut proceeds = Proceeds::default();
     proceeds.gross = value.filter(|value| *value > captured);
@@ -42,7 +42,7 @@ fn proceeds(payment: &Object<'_>, captured: Amount) -> Result<Proceeds, Flaw> {
     Ok(proceeds)
 }
 
-pub(super) fn payment(payment: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn payment(payment: &Node) -> Result<Observation, Flaw> {
     let status: String = payment.required("status")?;
     let dispute = dispute_stage(&status, payment);
     let mut seen = Observation::default();
@@ -54,6 +54,9 @@ pub(super) fn payment(payment: &Object<'_>) -> Result<Observation, Flaw> {
     let captured = payment.optional::<Amount>("value")?.map_or(asked, |value| value.min(asked));
     seen.amount = Some(asked);
     seen.captured = Some(captured).filter(|captured| *captured < asked);
+    let has_discount =
+        payment.object("discount").optional::<Amount>("value").ok().flatten().is_some_and(|it| !it.is_zero());
+    seen.prices.extend(Some(asked).filter(|_| has_discount && captured < asked));
     seen.currency = "BRL".parse().ok();
     let is_wholly_refunded = status == "REFUNDED" && dispute != Some(DisputeStage::Lost);
     // The list of refunds may be left out once all is refunded. If it is there, it shows whether interest went back too.
@@ -84,21 +87,23 @@ pub(super) fn payment(payment: &Object<'_>) -> Result<Observation, Flaw> {
     }
     seen.unknown_status = seen.stage.is_none().then_some(status);
     let place = if payment.word("installmentNumber") == "1" { Instalment::First } else { Instalment::Later };
-    seen.instalment = payment.raw("installment").map(|_| place);
+    seen.instalment = payment.child("installment").map(|_| place);
     seen.details = payment.details(&["billingType", "installment", "installmentNumber", "subscription"]);
     seen.particulars.subscription = payment.text("subscription");
     describe(&mut seen, payment)?;
     Ok(seen)
 }
 
-fn stage(status: &str, payment: &Object<'_>) -> Option<Stage> {
+fn stage(status: &str, payment: &Node) -> Option<Stage> {
     // An authorisation is released through the refund endpoint, so a refund alone does not prove that money came.
     let has_date_of_payment =
-        ["confirmedDate", "clientPaymentDate", "paymentDate"].iter().any(|it| payment.raw(it).is_some());
+        ["confirmedDate", "clientPaymentDate", "paymentDate"].iter().any(|it| payment.child(it).is_some());
     let is_card = payment.word("billingType") == "CREDIT_CARD";
     match status {
         "REFUND_REQUESTED" | "REFUND_IN_PROGRESS" if !has_date_of_payment => Some(Stage::Pending),
-        "REFUNDED" if is_card && !has_date_of_payment && payment.raw("chargeback").is_none() => Some(Stage::Cancelled),
+        "REFUNDED" if is_card && !has_date_of_payment && payment.child("chargeback").is_none() => {
+            Some(Stage::Cancelled)
+        }
         "CONFIRMED" | "RECEIVED" | "RECEIVED_IN_CASH" | "DUNNING_RECEIVED" => Some(Stage::Paid),
         "REFUND_REQUESTED" | "REFUND_IN_PROGRESS" | "REFUNDED" => Some(Stage::Paid),
         "CHARGEBACK_REQUESTED" | "CHARGEBACK_DISPUTE" | "AWAITING_CHARGEBACK_REVERSAL" => Some(Stage::Paid),
@@ -110,7 +115,7 @@ fn stage(status: &str, payment: &Object<'_>) -> Option<Stage> {
     }
 }
 
-fn dispute_stage(status: &str, payment: &Object<'_>) -> Option<DisputeStage> {
+fn dispute_stage(status: &str, payment: &Node) -> Option<DisputeStage> {
     match (status, payment.object("chargeback").text("status").as_deref()) {
         // The chargeback's own status may still be that of an earlier one.
         ("CHARGEBACK_REQUESTED", Some("REVERSED")) => Some(DisputeStage::Open),
@@ -121,20 +126,20 @@ fn dispute_stage(status: &str, payment: &Object<'_>) -> Option<DisputeStage> {
     }
 }
 
-fn refunds_done(payment: &Object<'_>) -> Result<Amount, Flaw> {
+fn refunds_done(payment: &Node) -> Result<Amount, Flaw> {
     let refunds = payment.objects("refunds")?;
     let done = refunds.iter().filter(|refund| refund.word("status") == "DONE");
     done.map(|refund| refund.required::<Amount>("value")).sum()
 }
 
-fn refund_times(payment: &Object<'_>) -> Vec<(Timestamp, Amount)> {
+fn refund_times(payment: &Node) -> Vec<(Timestamp, Amount)> {
     let refunds = payment.objects("refunds").unwrap_or_default();
     let done = refunds.iter().filter(|refund| refund.word("status") == "DONE");
     done.filter_map(|refund| brasilia_time(refund.text("dateCreated")).zip(refund.optional("value").ok()?)).collect()
 }
 
 /// What a charge and a subscription have in common.
-fn describe(seen: &mut Observation, object: &Object<'_>) -> Result<(), Flaw> {
+fn describe(seen: &mut Observation, object: &Node) -> Result<(), Flaw> {
     seen.reference = object.optional("externalReference")?;
     seen.checkout = object.text("checkoutSession");
     seen.awaits_reference = seen.checkout.is_some();
@@ -147,7 +152,7 @@ fn describe(seen: &mut Observation, object: &Object<'_>) -> Result<(), Flaw> {
     Ok(())
 }
 
-pub(super) fn subscription(subscription: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn subscription(subscription: &Node) -> Result<Observation, Flaw> {
     let mut seen = Observation::default();
     seen.kind = Kind::Subscription;
     seen.subscription_status = Some(match subscription.required::<String>("status")?.as_str() {
@@ -158,13 +163,23 @@ pub(super) fn subscription(subscription: &Object<'_>) -> Result<Observation, Fla
         status => return Err(Flaw::unknown("subscription status", status)),
     });
     describe(&mut seen, subscription)?;
+    seen.particulars.cancel_at = start_of_day(subscription.text("endDate"));
+    seen.needs_polling = true;
     Ok(seen)
 }
 
+/// Whether another of the subscription's charges was paid first. Dates are whole days, so the due date breaks a tie.
+pub(super) fn is_renewal(own: &Node, charges: &Node) -> Result<bool, Flaw> {
+    let place = |charge: &Node| (day_of_payment(charge).map(|day| *day.start()), charge.word("dueDate"));
+    let is_paid = |charge: &&Node| stage(&charge.word("status"), charge) == Some(Stage::Paid);
+    let mut others = charges.objects("data")?.iter().filter(is_paid).filter(|it| it.word("id") != own.word("id"));
+    Ok(charges.flag("hasMore") == Some(true) || others.any(|other| place(other) < place(own)))
+}
+
 /// ACTIVE means only that Asaas goes on billing. The latest charge that has come due says whether it is paid up.
-pub(super) fn judge_by_charges(seen: &mut Observation, subscription: &Object<'_>, newest_first: &[Object<'_>]) {
-    let is_overdue = |charge: &Object<'_>| matches!(charge.word("status").as_str(), "OVERDUE" | "DUNNING_REQUESTED");
-    let is_paid = |charge: &Object<'_>| stage(&charge.word("status"), charge) == Some(Stage::Paid);
+pub(super) fn judge_by_charges(seen: &mut Observation, subscription: &Node, newest_first: &[Node]) {
+    let is_overdue = |charge: &Node| matches!(charge.word("status").as_str(), "OVERDUE" | "DUNNING_REQUESTED");
+    let is_paid = |charge: &Node| stage(&charge.word("status"), charge) == Some(Stage::Paid);
     let latest = newest_first.iter().position(|charge| is_paid(charge) || is_overdue(charge));
     // A subscription that a checkout made has a card, so until its first charge comes due it is in its trial.
     let has_begun = newest_first.iter().any(is_paid) || seen.checkout.is_some();

@@ -13,10 +13,10 @@ use paylatch_core::ports::Http;
 use paylatch_core::settings::{Section, SettingsError};
 use paylatch_core::{LookupError, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 
 use super::format::{Api, ApiAuth, Node, Scope, Template};
 use crate::api::{Endpoint, about, body_of, call, escaped, send, sensitive};
-use crate::json::Object;
 
 /// A token is given up this long before it expires.
 const TOKEN_MARGIN: Duration = Duration::from_secs(60);
@@ -107,11 +107,19 @@ pub(super) struct Calls<'a> {
 
 impl Calls<'_> {
     pub(super) async fn get(&self, path: &str) -> Result<Node, LookupError> {
+        self.ask(path, None).await
+    }
+
+    pub(super) async fn search(&self, path: &str, query: &Value) -> Result<Node, LookupError> {
+        self.ask(path, Some(query)).await
+    }
+
+    async fn ask(&self, path: &str, query: Option<&Value>) -> Result<Node, LookupError> {
         let token = self.token(None).await?;
-        match self.get_with(path, token.as_ref()).await {
+        match self.ask_with(path, query, token.as_ref()).await {
             // A token can be revoked before it expires.
             Err(LookupError::Denied(401)) if token.is_some() => {
-                self.get_with(path, self.token(token.as_ref()).await?.as_ref()).await
+                self.ask_with(path, query, self.token(token.as_ref()).await?.as_ref()).await
             }
             answer => answer,
         }
@@ -127,11 +135,20 @@ impl Calls<'_> {
         self.client.key_in_query.as_ref().map(|(name, _)| name.as_str())
     }
 
-    async fn get_with(&self, path: &str, token: Option<&HeaderValue>) -> Result<Node, LookupError> {
+    async fn ask_with(
+        &self,
+        path: &str,
+        query: Option<&Value>,
+        token: Option<&HeaderValue>,
+    ) -> Result<Node, LookupError> {
         let Client { api, base, key_in_query, .. } = self.client;
         let key = key_in_query.as_ref().map(|(name, key)| parameter(name, key.expose_secret().trim()));
         let mut request = base.get_path(&key.map_or_else(|| path.to_owned(), |key| with_query(path, &key)))?;
         request.headers_mut().extend(token.map(|token| (AUTHORIZATION, token.clone())));
+        if let Some(query) = query {
+            (*request.method_mut(), *request.body_mut()) = (Method::POST, query.to_string().into());
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
         let response = send(self.http, request).await?;
 
         let reply = Node::from_json(response.body());
@@ -159,7 +176,7 @@ impl Calls<'_> {
         let mut request = oauth.endpoint.request(Method::POST, "", Bytes::from(form))?;
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
         let reply = call(self.http, request, &[], self.now).await?;
-        let reply = Object::parse(&reply)?;
+        let reply = Node::parse(&reply)?;
         let token = sensitive(&format!("Bearer {}", reply.required::<String>("access_token")?));
         let token = token.ok_or_else(|| LookupError::Failed("the token cannot go in a header".to_owned(), None))?;
         let lifetime = Duration::from_secs(reply.optional("expires_in")?.unwrap_or(3600));

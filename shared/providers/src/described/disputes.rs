@@ -57,7 +57,21 @@ pub(super) fn take_in(
     if format.each.is_some() && !id.is_empty() {
         seen.dispute_ids.push(id.clone());
     }
-    let stage = match format.status.of("dispute status", row)? {
+    let stake = |stage| Stake {
+        stage,
+        amount: amount.or(seen.captured).or(seen.amount).unwrap_or_default(),
+        opened_at: description.time(&format.made_at, row),
+    };
+    let status = match format.status.of("dispute status", row) {
+        Ok(status) => status,
+        // Its money may show as a refund, so it counts as held by the dispute until that can be read.
+        Err(flaw) => {
+            let stake = stake(DisputeStage::Open);
+            seen.unknown_part = Some(format!("in the lookup, {}", flaw.text()));
+            return Ok(Some(stake));
+        }
+    };
+    let stage = match status {
         DisputeStatus::Closed => return Ok(None),
         DisputeStatus::Warning => {
             let mut warning = Notice::new(NoticeKind::Warning, id, cause);
@@ -66,14 +80,15 @@ pub(super) fn take_in(
             seen.notices.push(warning);
             return Ok(None);
         }
+        DisputeStatus::Replaced => DisputeStage::Replaced,
         DisputeStatus::Open => DisputeStage::Open,
         DisputeStatus::Won => DisputeStage::Won,
         DisputeStatus::Lost => DisputeStage::Lost,
     };
+    let stake = stake(stage);
     let mut dispute = Dispute::new(id, stage, amount);
     dispute.cause = cause;
     dispute.respond_by = respond_by.filter(|_| stage == DisputeStage::Open);
     seen.disputes.push(dispute);
-    let amount = amount.or(seen.captured).or(seen.amount).unwrap_or_default();
-    Ok(Some(Stake { stage, amount, opened_at: description.time(&format.made_at, row) }))
+    Ok(Some(stake).filter(|_| stage != DisputeStage::Replaced))
 }

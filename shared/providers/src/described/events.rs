@@ -10,6 +10,7 @@ use paylatch_core::{
 use super::format::{Description, EventRule, Reason, Says, Scope};
 use super::request::{Fit, Request};
 use super::safety::Proof;
+use super::subscription;
 use crate::json::{Flaw, claim};
 
 /// Whether a lookup will say what a webhook leaves out.
@@ -50,6 +51,7 @@ impl Events {
         }
         let payment_id = rule.payment_id(webhook);
         match payment_id.all::<PaymentId>(scope)?.as_slice() {
+            [_] if rule.says == Some(Says::Invoice) => Ok(Reading::Indirect),
             [id] => Ok(claim(id.clone(), self.said(rule, scope)?)),
             [] if rule.find.is_none() => Err(payment_id.missing()),
             _ if self.basis == Basis::Lookup => Ok(Reading::Indirect),
@@ -69,9 +71,14 @@ impl Events {
 
     pub(super) fn said(&self, rule: &EventRule, scope: Scope<'_>) -> Result<Observation, Flaw> {
         let description = &self.description;
+        if rule.says == Some(Says::Subscription) {
+            return Ok(self.of_subscription(rule, scope));
+        }
         let mut seen = Observation::default();
         seen.test_mode = description.webhook.test_when.holds(scope);
         seen.reference = rule.reference.optional(scope)?;
+        seen.has_reusable_reference = rule.reusable_when.holds(scope);
+        seen.particulars.subscription = rule.subscription.owned(scope).filter(|_| description.proof() >= Proof::Sender);
         seen.currency = rule.currency.optional(scope)?;
         let amount = self.amount(rule, scope, seen.currency.as_ref())?;
         let is_whole = rule.says.is_some_and(|says| take_in(&mut seen, says, rule.id.text(scope), amount));
@@ -87,6 +94,19 @@ impl Events {
         seen.particulars.occurred_at = description.time(&description.webhook.time, scope);
         seen.paid_within = description.span(&rule.paid_at, scope).filter(|_| seen.stage == Some(Stage::Paid));
         Ok(seen)
+    }
+
+    /// What the event shows only vouches for a lookup that shows the same. One that cannot be read asks for the lookup.
+    fn of_subscription(&self, rule: &EventRule, scope: Scope<'_>) -> Observation {
+        let description = &self.description;
+        let shown = description.subscription.as_ref().filter(|_| rule.root.is_some());
+        let shown =
+            shown.and_then(|format| subscription::read(description, format, scope.inside(rule.root.as_ref())).ok());
+        let mut seen = shown.unwrap_or_default();
+        seen.kind = Kind::Subscription;
+        seen.test_mode |= description.webhook.test_when.holds(scope);
+        seen.as_of = description.time(&description.webhook.time, scope);
+        seen
     }
 
     fn amount(&self, rule: &EventRule, scope: Scope<'_>, currency: Option<&Currency>) -> Result<Option<Amount>, Flaw> {
@@ -109,6 +129,7 @@ fn take_in(seen: &mut Observation, says: Says, id: Option<&str>, amount: Option<
         Says::Dispute => return take_in_dispute(seen, DisputeStage::Open, id, amount),
         Says::DisputeWon => return take_in_dispute(seen, DisputeStage::Won, id, amount),
         Says::DisputeLost => return take_in_dispute(seen, DisputeStage::Lost, id, amount),
+        Says::Subscription | Says::Invoice => return false,
         Says::DisputeChanged => {
             seen.dispute_ids.extend(id.map(str::to_owned));
             return false;
@@ -125,6 +146,7 @@ fn take_in(seen: &mut Observation, says: Says, id: Option<&str>, amount: Option<
 }
 
 fn take_in_refund(seen: &mut Observation, says: Says, id: Option<&str>, amount: Option<Amount>) -> bool {
+    seen.refund_ids.extend(id.map(str::to_owned));
     match (says, id.zip(amount).map(|(id, amount)| Operation::refund(id, amount))) {
         (Says::RefundFailed, refund) => seen.operation = refund.map(Operation::failed),
         (_, Some(refund)) => seen.operation = Some(refund),

@@ -14,12 +14,13 @@ use paylatch_core::{
 };
 
 use super::client::{Calls, parameter, path, with_query};
-use super::format::{Description, List, Node, RefundStatus, RowsAre, Scope, Variables};
+use super::format::{Description, List, Node, RefundStatus, RowsAre, Says, Scope, Variables};
 use super::lookup::Api;
 use super::receive::repeated_values;
 use super::request::Fit;
 use super::values::DAY;
-use super::{disputes, payment};
+use super::{disputes, payment, subscription};
+use crate::api::about;
 use crate::json::Flaw;
 use crate::lists::{repeated_page, whole};
 
@@ -59,7 +60,15 @@ impl Lister for Lists {
         if let Some(filter) = filters.get(number / lists.len()) {
             path = with_query(&path, filter);
         }
-        let reply = calls.get_related(list.of.name(), &list.paging.path_at(&path, within)).await?;
+        let is_of_subscriptions = list.of == RowsAre::Subscriptions;
+        if is_of_subscriptions && query.wanted == Wanted::Money {
+            return Ok(ListPage::new(Vec::new(), next_list));
+        }
+        let reply = match calls.get(&list.paging.path_at(&path, within)).await {
+            // An account that has no subscriptions need not show a list of them.
+            Err(LookupError::NotFound) if is_of_subscriptions => return Ok(ListPage::new(Vec::new(), next_list)),
+            answer => answer.map_err(|error| about(list.of.name(), error))?,
+        };
         let reply = scope.at(&reply);
         let rows = list.rows.rows(reply).or(list.omits_rows_when_empty.then(Vec::new));
         let rows = rows.ok_or_else(|| Flaw::missing(&list.rows.to_string()))?;
@@ -170,6 +179,10 @@ impl Lists {
         let at = self.time(list, row);
         match (list.of, &description.refunds, &description.disputes) {
             (RowsAre::Payments, ..) => self.payment(id, row, wanted),
+            (RowsAre::Subscriptions, ..) => {
+                let seen = subscription::read(description, description.subscription.as_ref()?, row).ok()?;
+                Some(Listed::new(id, ListEntry::Whole(Box::new(seen))))
+            }
             (RowsAre::Refunds, Some(format), _) => {
                 let status = format.status.of("status", row).ok();
                 let record = format!("{} {}", format.id.text(row).unwrap_or_default(), format.status.words(row));
@@ -181,7 +194,8 @@ impl Lists {
             {
                 let mut seen = Observation::default();
                 // One that cannot be read says only that something changed. Its lookup then holds it, with the cause.
-                let is_read = disputes::take_in(&mut seen, description, format, row).is_ok();
+                let is_read =
+                    disputes::take_in(&mut seen, description, format, row).is_ok() && seen.unknown_part.is_none();
                 let record = format!("{} {}", format.id.text(row).unwrap_or_default(), format.status.words(row));
                 let is_news = !is_read || !seen.disputes.is_empty() || !seen.notices.is_empty();
                 is_news.then(|| Listed::new(id, ListEntry::Event(record, Box::new(seen))))
@@ -205,6 +219,8 @@ impl Lists {
     fn read_payment(&self, row: Scope<'_>) -> Result<Observation, Flaw> {
         let description = &self.api.events.description;
         let mut seen = payment::read(description, &self.api.format, row)?;
+        // The lookup may find that it is not the shop's own.
+        seen.reference = seen.reference.filter(|_| self.api.supplement.is_none());
         let Some(format) = description.disputes.as_ref().filter(|_| seen.stage == Some(Stage::Paid)) else {
             return Ok(seen);
         };
@@ -225,6 +241,8 @@ impl Lists {
         let seen = match self.api.events.event(row) {
             Ok(Reading::Claim(_, seen) | Reading::NotFollowed(seen)) => seen,
             Ok(Reading::Ignored(_)) => return Vec::new(),
+            // Its payments have events of their own, or need an operator.
+            Ok(Reading::Indirect) if rule.says == Some(Says::Invoice) => return Vec::new(),
             _ => Box::default(),
         };
         let record = description.event_id(&repeated_values(&description.webhook.dedupe, row).unwrap_or_default(), row);

@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use paylatch_core::ports::Http;
-use paylatch_core::{
-    Known, Lookup, LookupError, Observation, PaymentId, Question, Reference, Stage, Stored, Timestamp,
-};
+use paylatch_core::{Kind, Known, Lookup, LookupError, Observation, PaymentId, Question, Stage, Stored, Timestamp};
 
 use super::client::{Calls, Client, path};
 use super::disputes::Disputed;
 use super::events::Events;
-use super::format::{Find, PaymentFormat, Says, Scope, Variables};
+use super::format::{Find, Node, PaymentFormat, Says, Scope, Template, Variables};
 use super::records::{self, Wanted};
 use super::request::{Fit, Request};
-use super::{disputes, payment, refunds, rights};
+use super::{Asking, Claims, Supplement, disputes, payment, refunds, rights, subscription};
+use crate::api::{about, if_shown};
 use crate::json::Flaw;
 
 #[derive(Clone)]
@@ -22,54 +21,45 @@ pub(super) struct Api {
     pub(super) client: Arc<Client>,
     pub(super) events: Events,
     pub(super) format: PaymentFormat,
+    pub(super) supplement: Option<&'static dyn Supplement>,
 }
 
 #[async_trait]
 impl Lookup for Api {
     async fn look_up(&self, http: &dyn Http, question: Question<'_>) -> Result<Observation, LookupError> {
-        let description = &self.events.description;
-        let calls = self.client.calls(http, question.now);
-        let variables = Variables::from([("id", question.id.to_string())]);
-        let nothing = Default::default();
-        let scope = Scope { variables: &variables, reference_key: &self.events.reference_key, ..Scope::of(&nothing) };
-        let own_path = path(&self.format.path, scope);
-        let own_path = own_path.ok_or_else(|| LookupError::Failed("the id cannot be put in a URL".to_owned(), None))?;
-        let reply = calls.get(&own_path).await?;
-        let scope = scope.at(&reply).inside(self.format.root.as_ref());
-        let scope = Scope { payment: scope.here, ..scope };
-
-        let mut seen = payment::read(description, &self.format, scope)?;
-        // A reference that turned up now would have the shop fulfil an order that it may have dealt with long ago.
-        let is_known = question.known.has_reference && !payment::has_outranking_order(&self.format, scope);
-        let has_reference = seen.reference.is_some() || is_known;
-        if !has_reference && !question.known.is_told_as_paid && !seen.is_no_sale {
-            seen.reference = self.reference_of_order(calls, scope).await?;
+        let asking = self.asking(http, question.known, question.now);
+        let mut variables = Variables::from([("id", question.id.to_string())]);
+        variables.extend(question.known.customer.map(|customer| ("customer", customer.to_owned())));
+        let scope = Scope { variables: &variables, reference_key: asking.reference_key, ..Scope::of(&Node::Absent) };
+        if question.kind == Kind::Subscription {
+            return self.subscription(asking, scope).await;
         }
-        let Some(currency) = seen.currency.clone().filter(|_| seen.stage == Some(Stage::Paid)) else { return Ok(seen) };
-        let known = question.known;
-        let disputed = self.find_disputes(&mut seen, calls, scope, known).await?;
-        if let Some(format) = &description.refunds {
-            let inquiry =
-                refunds::Inquiry { description, format, payment: scope, currency: &currency, known, disputed };
-            inquiry.describe(&mut seen, calls).await?;
+        match (asking.calls.get(&own_path(&self.format.path, scope)?).await, self.supplement) {
+            (Err(LookupError::NotFound), Some(supplement)) => {
+                supplement.other_payment(asking, question.id.as_str()).await
+            }
+            (reply, _) => {
+                let reply = reply?;
+                let scope = scope.at(&reply).inside(self.format.root.as_ref());
+                self.payment(asking, Scope { payment: scope.here, ..scope }).await
+            }
         }
-        Ok(seen)
     }
 
-    async fn follow(
-        &self,
-        http: &dyn Http,
-        notification: Stored<'_>,
-        now: Timestamp,
-    ) -> Result<Vec<(PaymentId, Observation)>, LookupError> {
+    async fn follow(&self, http: &dyn Http, notification: Stored<'_>, now: Timestamp) -> Result<Claims, LookupError> {
         let request = Request::stored(&self.events.description, notification);
         let scope = request.scope(&self.events.reference_key);
         let Fit::Rule(_, rule) = self.events.description.fit(scope) else { return Ok(Vec::new()) };
-        let mut ids = rule.payment_id(&self.events.description.webhook).all(scope)?;
+        let asking = self.asking(http, Known::default(), now);
+        let mut ids: Vec<PaymentId> = rule.payment_id(&self.events.description.webhook).all(scope)?;
         if let Some(find) = rule.find.as_ref().filter(|_| ids.is_empty()) {
-            ids = find.ask(self.client.calls(http, now), scope).await?;
+            ids = find.ask(asking.calls, scope).await?;
         }
         match ids.as_slice() {
+            [invoice] if rule.says == Some(Says::Invoice) => {
+                let supplement = self.supplement.ok_or(LookupError::NotFollowed)?;
+                supplement.follow_invoice(asking, invoice.as_str(), notification.event).await
+            }
             [] if rule.says.is_some_and(Says::moves_money) => Err(LookupError::NotFollowed),
             [id] => Ok(vec![(id.clone(), self.events.said(rule, scope)?)]),
             // The event's own figures are of no one payment, so each is only looked up.
@@ -90,12 +80,71 @@ impl Find {
     }
 }
 
+fn own_path(template: &Template, scope: Scope<'_>) -> Result<String, LookupError> {
+    path(template, scope).ok_or_else(|| LookupError::Failed("the id cannot be put in a URL".to_owned(), None))
+}
+
 impl Api {
-    async fn reference_of_order(&self, calls: Calls<'_>, payment: Scope<'_>) -> Result<Option<Reference>, LookupError> {
-        let Some(order) = &self.format.order else { return Ok(None) };
-        let Some(path) = path(&order.path, payment) else { return Ok(None) };
-        let reply = calls.get_related("its order", &path).await?;
-        Ok(order.reference.optional(payment.at(&reply))?)
+    fn asking<'a>(&'a self, http: &'a dyn Http, known: Known<'a>, now: Timestamp) -> Asking<'a> {
+        Asking { calls: self.client.calls(http, now), known, reference_key: &self.events.reference_key, now }
+    }
+
+    async fn payment(&self, asking: Asking<'_>, scope: Scope<'_>) -> Result<Observation, LookupError> {
+        let (description, Asking { calls, known, .. }) = (&self.events.description, asking);
+        let mut seen = payment::read(description, &self.format, scope)?;
+        if seen.is_no_sale {
+            return Ok(seen);
+        }
+        let order = self.find_order(asking, scope, &mut seen).await?;
+        if let Some(supplement) = self.supplement {
+            supplement.add_to_payment(asking, scope.here, &order, &mut seen).await?;
+        }
+        let Some(currency) = seen.currency.clone().filter(|_| seen.stage == Some(Stage::Paid)) else { return Ok(seen) };
+        let disputed = self.find_disputes(&mut seen, calls, scope, known).await?;
+        if let Some(format) = &description.refunds {
+            let inquiry =
+                refunds::Inquiry { description, format, payment: scope, currency: &currency, known, disputed };
+            inquiry.describe(&mut seen, calls).await?;
+        }
+        Ok(seen)
+    }
+
+    /// The provider's own order may have the reference, and says whether the payment is all of it.
+    async fn find_order(
+        &self,
+        asking: Asking<'_>,
+        payment: Scope<'_>,
+        seen: &mut Observation,
+    ) -> Result<Node, LookupError> {
+        let is_known = asking.known.has_reference && !payment::has_outranking_order(&self.format, payment);
+        // A reference that turned up now would have the shop fulfil an order that it may have dealt with long ago.
+        let wants_reference = seen.reference.is_none() && !is_known && !asking.known.is_told_as_paid;
+        let wants_price = self.supplement.is_some() && asking.is_new_money(seen);
+        let order = self.format.order.as_ref().filter(|_| wants_reference || wants_price);
+        let Some((order, path)) = order.and_then(|it| Some((it, path(&it.path, payment)?))) else {
+            return Ok(Node::Absent);
+        };
+        if !wants_reference {
+            let reply = if_shown(asking.calls.get(&path).await).map_err(|error| about("its order", error))?;
+            return Ok(reply.unwrap_or_default());
+        }
+        let reply = asking.calls.get_related("its order", &path).await?;
+        seen.reference = order.reference.optional(payment.at(&reply))?;
+        Ok(reply)
+    }
+
+    async fn subscription(&self, asking: Asking<'_>, scope: Scope<'_>) -> Result<Observation, LookupError> {
+        let description = &self.events.description;
+        let format = description.subscription.as_ref().ok_or(LookupError::NotFound)?;
+        // Where the path needs the customer, nothing can be asked until a payment or a list has named one.
+        let reply = asking.calls.get(&path(&format.path, scope).ok_or(LookupError::NotFound)?).await?;
+        let scope = scope.at(&reply).inside(format.root.as_ref());
+        let mut seen = subscription::read(description, format, scope)?;
+        seen.reference = format.reference.optional(scope)?;
+        if let Some(supplement) = self.supplement {
+            supplement.add_to_subscription(asking, scope.here, &mut seen).await?;
+        }
+        Ok(seen)
     }
 
     async fn find_disputes(

@@ -1,4 +1,4 @@
-//! Providers that are described in TOML and have no code of their own.
+//! Providers that are described in TOML.
 //!
 //! A description is data. It says where a signature, an id, a status or an amount is, and this module does the rest.
 //! Some ship with Paylatch. A merchant's own comes inside the sections of an account of the provider `custom`.
@@ -21,6 +21,8 @@ mod refunds;
 mod request;
 mod rights;
 mod safety;
+mod subscription;
+mod supplement;
 mod values;
 
 use std::collections::BTreeMap;
@@ -37,6 +39,7 @@ pub use self::explain::{Explainer, Finding};
 use self::format::Description;
 use self::receive::Gate;
 use self::safety::Fault;
+pub(crate) use self::supplement::{Asking, Claims, Supplement};
 use crate::api::Endpoint;
 use crate::keys::reconcile_keys;
 
@@ -49,18 +52,23 @@ const DEFAULT_LOOKUPS_PER_MINUTE: u32 = 120;
 pub struct Described {
     name: &'static str,
     toml: Option<&'static str>,
+    supplement: Option<&'static dyn Supplement>,
 }
 
 impl Described {
     /// The provider each of whose accounts brings its own description, under the key `description` of both its sections.
-    pub const CUSTOM: Self = Self { name: "custom", toml: None };
+    pub const CUSTOM: Self = Self { name: "custom", toml: None, supplement: None };
 
     /// The keys of a description that a receiver has no use for.
-    pub const RECONCILING_KEYS: [&'static str; 5] = ["api", "payment", "refunds", "disputes", "lists"];
+    pub const RECONCILING_KEYS: [&'static str; 6] = ["api", "payment", "refunds", "disputes", "subscription", "lists"];
 
     /// The provider of this name that the TOML describes.
     pub const fn new(name: &'static str, toml: &'static str) -> Self {
-        Self { name, toml: Some(toml) }
+        Self { name, toml: Some(toml), supplement: None }
+    }
+
+    pub(crate) const fn with(self, supplement: &'static dyn Supplement) -> Self {
+        Self { supplement: Some(supplement), ..self }
     }
 
     /// Its description, unless each account brings one.
@@ -145,7 +153,7 @@ impl Provider for Described {
         Endpoint::under(section, base_url, "")?;
         let Some(api_key) = &keys.api_key else { return Ok(reconcile) };
         let client = Client::new(api, &Credentials { base_url, api_key, headers: &keys.headers }, section)?;
-        let api = lookup::Api { client: Arc::new(client), events, format };
+        let api = lookup::Api { client: Arc::new(client), events, format, supplement: self.supplement };
         if !description.lists.is_empty() {
             let filters = list_filters(&keys, section)?;
             let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);

@@ -1,6 +1,6 @@
 //! What a payment's own object says, whether a lookup or a list gave it.
 
-use paylatch_core::{Currency, Observation, Stage};
+use paylatch_core::{Currency, Observation, Origin, Stage};
 
 use super::client::path;
 use super::format::{Description, PaymentFormat, Scope};
@@ -22,6 +22,8 @@ pub(super) fn read(description: &Description, format: &PaymentFormat, payment: S
     seen.created_at = description.time(&format.created_at, payment);
     seen.particulars.customer = format.customer.owned(payment);
     seen.particulars.method = format.method.text(payment).map(method);
+    seen.particulars.subscription = format.subscription.owned(payment);
+    seen.origin = format.renewal_when.holds(payment).then_some(Origin::Renewal);
     if seen.stage == Some(Stage::Paid) {
         describe_money(&mut seen, description, format, payment, &currency)?;
     }
@@ -55,6 +57,7 @@ fn describe_money(
     let asked = if asked.is_zero() { came } else { asked };
     seen.amount = Some(asked);
     seen.captured = (came < asked).then_some(came);
+    seen.prices.extend(description.amount(&format.price, payment, currency)?.filter(|_| came >= asked));
     // A tip, or a fee that the buyer bears, is no part of the order.
     seen.proceeds.gross = (came > asked).then_some(came);
     seen.proceeds.fee = description.amount(&format.fee, payment, currency).ok().flatten();

@@ -42,7 +42,7 @@ pub(super) async fn gather(calls: Calls<'_>, wanted: &Wanted<'_>, payment: Scope
     };
     let Some(each) = wanted.each else { return Ok(records) };
     let listed_ids = records.rows.iter().filter_map(|row| wanted.id.text(payment.at(row)));
-    let own_ids = each.ids.iter().flat_map(|ids| ids.items(payment)).filter_map(Node::text);
+    let own_ids = each.ids.iter().flat_map(|ids| ids.items(payment)).filter_map(Node::as_text);
     let ids: BTreeSet<_> = listed_ids.chain(own_ids).chain(wanted.known_ids.iter().map(String::as_str)).collect();
     if ids.len() > CALLS_BY_ID_MAX {
         return Err(LookupError::Unreadable(format!("the payment has over {CALLS_BY_ID_MAX} refunds or disputes")));

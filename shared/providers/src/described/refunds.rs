@@ -30,7 +30,15 @@ impl Inquiry<'_> {
         let format = self.format;
         let paid = seen.captured.or(seen.amount).unwrap_or_default();
         let stated = self.description.amount(&format.total, self.payment, self.currency)?;
-        let records = self.records(calls, stated).await?;
+        let records = match self.records(calls, stated).await {
+            // A key that may not list refunds still shows their total, which will do for one that a webhook calls done.
+            Err(LookupError::Denied(_) | LookupError::NoRight(_))
+                if stated.is_some() && self.known.awaits_refund_figure =>
+            {
+                Records::default()
+            }
+            records => records?,
+        };
         // Providers leave the total out until there is a refund.
         let total = (!format.total.is_empty()).then_some(stated.unwrap_or_default());
         let sums = if records.is_whole { self.sum(seen, &records.rows)? } else { Sums::default() };
@@ -39,6 +47,9 @@ impl Inquiry<'_> {
             _ if records.is_whole => Some(sums.done),
             _ => total,
         };
+        if let Some(Refunded::Total(found_otherwise)) = seen.refunded {
+            refunded = refunded.max(Some(found_otherwise));
+        }
         if format.whole_when.holds(self.payment) {
             // A payment can have that status from the moment that its last refund is asked for.
             refunded = refunded.max(Some(paid.saturating_sub(sums.pending)));
@@ -102,7 +113,11 @@ impl Inquiry<'_> {
             let amount = self.description.amount(&format.amount, row, self.currency)?;
             let amount = amount.ok_or_else(|| format.amount.missing())?;
             let made_at = self.description.time(&format.made_at, row);
-            match format.status.of("refund status", row)? {
+            let status = format.status.of("refund status", row).unwrap_or_else(|flaw| {
+                seen.unknown_part = Some(format!("in the lookup, {}", flaw.text()));
+                RefundStatus::Pending
+            });
+            match status {
                 RefundStatus::Pending => sums.pending = sums.pending.saturating_add(amount),
                 RefundStatus::Done => {
                     sums.done = sums.done.saturating_add(amount);

@@ -39,7 +39,7 @@ impl Request {
     }
 
     fn new(description: &Description, body: &[u8], headers: Node, query: Node) -> Self {
-        let content_type = headers.child(CONTENT_TYPE).and_then(Node::text).unwrap_or_default().to_ascii_lowercase();
+        let content_type = headers.child(CONTENT_TYPE).and_then(Node::as_text).unwrap_or_default().to_ascii_lowercase();
         let parsed = match description.webhook.format {
             BodyFormat::Form => Ok(Node::from_form(body)),
             BodyFormat::ByContentType if content_type.starts_with(FORM) => Ok(Node::from_form(body)),

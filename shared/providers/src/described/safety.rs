@@ -132,6 +132,7 @@ impl Description {
         self.check_dedupe(&rule.dedupe)?;
         self.check_no_credential(rule.pointers())?;
         check_condition("when", &rule.when, &[])?;
+        check_condition("reusable_when", &rule.reusable_when, &[])?;
         if rule.ignore.is_some() {
             return need(rule.says.is_none(), "says", "cannot stand beside ignore");
         }
@@ -141,6 +142,7 @@ impl Description {
         check_single("amount", &rule.amount)?;
         let is_true = |pointer| self.vouches_for(pointer, Proof::Sender);
         need(rule.reference.pointers().all(is_true), "reference", "is not signed, so read it in [payment] instead")?;
+        need(rule.reusable_when.pointers().all(is_true), "reusable_when", "is not signed")?;
         rule.find.iter().try_for_each(|find| check_path("find.path", &find.path, &[]))
     }
 
@@ -173,6 +175,8 @@ impl Description {
         need(payment.path.has("id"), "payment.path", "must have {id}, where the payment's id goes")?;
         check_present("payment", [("id", &payment.id), ("amount", &payment.amount), ("currency", &payment.currency)])?;
         payment.order.iter().try_for_each(|order| check_path("payment.order.path", &order.path, &["id"]))?;
+        check_condition("payment.renewal_when", &payment.renewal_when, &[])?;
+        self.check_subscription()?;
         self.check_refunds()?;
         self.check_disputes()?;
         for (place, list) in self.lists.iter().enumerate() {
@@ -193,7 +197,7 @@ impl Description {
         )?;
         for (place, rule) in self.events.iter().enumerate().filter(|(_, rule)| rule.ignore.is_none()) {
             let has_its_figures = match rule.says {
-                None | Some(Says::DisputeChanged) => false,
+                None | Some(Says::DisputeChanged | Says::Subscription | Says::Invoice) => false,
                 Some(Says::Paid) => !rule.amount.is_empty(),
                 Some(Says::Refund | Says::RefundFailed) => !rule.amount.is_empty() && !rule.id.is_empty(),
                 Some(_) => true,
@@ -202,6 +206,18 @@ impl Description {
             need(has_its_figures, &format!("events[{place}]"), problem)?;
         }
         Ok(())
+    }
+
+    fn check_subscription(&self) -> Checked {
+        let Some(subscription) = &self.subscription else {
+            let is_needed = self.events.iter().any(|rule| rule.says == Some(Says::Subscription))
+                || self.lists.iter().any(|list| list.of == RowsAre::Subscriptions);
+            return need(!is_needed, "subscription", "is missing, and a rule or a list is about subscriptions");
+        };
+        check_path("subscription.path", &subscription.path, &["id", "customer"])?;
+        need(subscription.path.has("id"), "subscription.path", "must have {id}, where the subscription's id goes")?;
+        check_condition("subscription.test_when", &subscription.test_when, &[])?;
+        check_statuses("subscription.status", &subscription.status)
     }
 
     fn check_refunds(&self) -> Checked {
@@ -251,6 +267,7 @@ impl Description {
         need(!list.newest_first || !list.time.is_empty(), "time", "is missing, and newest_first needs it")?;
         match list.of {
             RowsAre::Payments => Ok(()),
+            RowsAre::Subscriptions => need(!list.payment_id.is_empty(), "payment_id", "is missing"),
             RowsAre::Refunds | RowsAre::Disputes if list.payment_id.is_empty() && list.find.is_none() => {
                 need(false, "payment_id", "is missing")
             }

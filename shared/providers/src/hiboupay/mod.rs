@@ -8,7 +8,7 @@ use paylatch_core::{
 use paylatch_verify::{Refusal, Secrets, Window, timestamped};
 
 use crate::Profile;
-use crate::json::{Flaw, Object, claim};
+use crate::json::{Flaw, Node, claim};
 use crate::unpublished::WebhookTerms;
 
 const TERMS: WebhookTerms = WebhookTerms {
@@ -44,7 +44,7 @@ impl Webhook for HibouPay {
 
     fn verify(&self, secrets: &Secrets, request: &Incoming, window: Option<Window>) -> Result<Vec<Authentic>, Refusal> {
         let verified = timestamped::verify(secrets, request.header("x-hiboupay-signature"), &request.body, window)?;
-        let body = Object::or_empty(&request.body);
+        let body = Node::or_empty(&request.body);
         let (event, session) = (body.word("event"), body.word("sessionId"));
         // HibouPay advises deduping on the delivery id, which is unsigned. The signed fields catch the same repeats.
         let authentic = Authentic::new(verified, &event).deduped_on(&[&session, &event]).about(&session);
@@ -73,7 +73,7 @@ impl Reader for HibouPay {
 }
 
 fn session(body: &[u8]) -> Result<Reading, Flaw> {
-    let body = Object::parse(body)?;
+    let body = Node::parse(body)?;
     let stage = match body.required::<String>("event")?.as_str() {
         "payment.approved" => Stage::Paid,
         "payment.denied" => Stage::Failed,

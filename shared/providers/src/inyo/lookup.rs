@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::{Inyo, is_refund, stage};
 use crate::api::{Endpoint, call, sensitive};
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 use crate::keys::reconcile_keys;
 
 const TOKEN_MARGIN: Duration = Duration::from_secs(60);
@@ -71,7 +71,7 @@ impl Api {
         let mut request = self.tokens.request(Method::POST, "", self.credentials.expose_secret().to_owned().into())?;
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let reply = call(http, request, &[], now).await?;
-        let reply = Object::parse(&reply)?;
+        let reply = Node::parse(&reply)?;
         let token = sensitive(&format!("Bearer {}", reply.required::<String>("accessToken")?));
         let token = token.ok_or_else(|| Flaw::missing("a usable accessToken"))?;
         let lifetime = Duration::from_secs(reply.optional("expiresIn")?.unwrap_or(3600));
@@ -88,7 +88,7 @@ impl Api {
         let mut request = self.payments.get(question.id)?;
         request.headers_mut().insert(AUTHORIZATION, token.clone());
         let reply = call(http, request, &[StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST], question.now).await?;
-        Ok(payment(&Object::parse(&reply)?, question.kind)?)
+        Ok(payment(&Node::parse(&reply)?, question.kind)?)
     }
 }
 
@@ -105,7 +105,7 @@ impl Lookup for Api {
     }
 }
 
-fn payment(reply: &Object<'_>, kind: Kind) -> Result<Observation, Flaw> {
+fn payment(reply: &Node, kind: Kind) -> Result<Observation, Flaw> {
     let status: String = reply.required("status")?;
     let total = |name| Ok::<_, Flaw>(reply.optional::<Amount>(name)?.filter(|total| !total.is_zero()));
     let mut seen = Observation::default();

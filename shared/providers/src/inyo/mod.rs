@@ -11,7 +11,7 @@ use paylatch_verify::{Refusal, Secrets, Window, basic};
 use serde_json::json;
 
 use crate::Profile;
-use crate::json::{Flaw, Object, claim};
+use crate::json::{Flaw, Node, claim};
 
 /// Inyo.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,7 @@ impl Webhook for Inyo {
 
     fn verify(&self, secrets: &Secrets, request: &Incoming, _: Option<Window>) -> Result<Vec<Authentic>, Refusal> {
         let verified = basic::verify(secrets, request.header("authorization"), &request.body)?;
-        let body = Object::or_empty(&request.body);
+        let body = Node::or_empty(&request.body);
         let (family, status) = (body.word("event"), status(&body));
         let authentic =
             Authentic::new(verified, format!("{family} {status}").trim()).about(&body.word("externalPaymentId"));
@@ -55,7 +55,7 @@ impl Provider for Inyo {
 
 impl Reader for Inyo {
     fn read(&self, notification: Stored<'_>) -> Reading {
-        let kind = match Object::parse(notification.body).and_then(|body| body.required::<String>("event")).as_deref() {
+        let kind = match Node::parse(notification.body).and_then(|body| body.required::<String>("event")).as_deref() {
             Ok("PULL") => Kind::Payment,
             Ok("PUSH") => Kind::Payout,
             Ok("CHECK") => Kind::CardCheck,
@@ -69,7 +69,7 @@ impl Reader for Inyo {
     }
 }
 
-fn status(body: &Object<'_>) -> String {
+fn status(body: &Node) -> String {
     body.text("newStatus").unwrap_or_else(|| body.word("status"))
 }
 
@@ -91,7 +91,7 @@ fn stage(kind: Kind, status: &str) -> Option<Stage> {
 }
 
 fn change(raw: &[u8], kind: Kind) -> Result<Reading, Flaw> {
-    let body = Object::parse(raw)?;
+    let body = Node::parse(raw)?;
     let (status, money) = (status(&body), body.object("amount"));
     let mut seen = Observation::default();
     seen.kind = kind;

@@ -11,7 +11,7 @@ use paylatch_core::{Known, ListPage, ListQuery, Listed, Lister, LookupError, Sta
 use super::objects;
 use super::seller::{Seller, is_of_the_marketplace};
 use crate::api::Endpoint;
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 use crate::lists::{self, Place};
 
 const UPDATED: &str = "date_last_updated";
@@ -84,7 +84,7 @@ impl Start {
         };
         let (begin, end) = (spelt(begin), spelt(end));
         format!(
-            "/v1/payments/search?range={field}&begin_date={begin}&end_date={end}&sort={sort}&criteria=asc&limit=100\
+            "/v1/payments/search?range={field}&begin_date={begin}&end_date={end}&sort={sort}&criteria=asc&limit={{limit}}\
              &offset={offset}"
         )
     }
@@ -120,8 +120,7 @@ impl Lister for Search {
             return Ok(ListPage::new(Vec::new(), place.next(None)));
         }
 
-        let reply = calls.get(&start.path(field, query.period.end), "").await?;
-        let reply = Object::parse(&reply)?;
+        let reply = calls.get_page(&start.path(field, query.period.end), "").await?;
         let payments = lists::rows(&reply, "results")?;
         let times = payments.iter().map(|payment| payment.time(field).ok_or_else(|| Flaw::missing(field)));
         let next = start.next(&times.collect::<Result<Vec<_>, _>>()?, reply.object("paging").required("total")?);
@@ -134,19 +133,19 @@ impl Lister for Search {
 }
 
 /// The search also gives what the account itself has bought, and what it takes at a counter or at Mercado Libre.
-fn is_a_sale(payment: &Object<'_>, seller: &str) -> bool {
+fn is_a_sale(payment: &Node, seller: &str) -> bool {
     let sort = payment.word("operation_type");
     let is_online = SALES.contains(&sort.as_str()) && payment.object("point_of_interaction").word("type") != "INSTORE";
-    let is_the_shops = (is_online || payment.raw("external_reference").is_some()) && !is_of_the_marketplace(payment);
+    let is_the_shops = (is_online || payment.child("external_reference").is_some()) && !is_of_the_marketplace(payment);
     payment.word("collector_id") == seller && sort != "card_validation" && is_the_shops
 }
 
-fn has_money_moved(payment: &Object<'_>, period: &Range<Timestamp>) -> bool {
+fn has_money_moved(payment: &Node, period: &Range<Timestamp>) -> bool {
     payment.time("date_approved").is_some_and(|at| period.contains(&at))
 }
 
 /// One that is still open has no news, and shows again when it changes.
-fn row(payment: &Object<'_>) -> Option<Listed> {
+fn row(payment: &Node) -> Option<Listed> {
     let seen = objects::payment(payment, Known::default());
     let is_open = seen.as_ref().is_ok_and(|seen| seen.stage == Some(Stage::Pending));
     Some(lists::whole(payment.optional("id").ok()??, seen)).filter(|_| !is_open)

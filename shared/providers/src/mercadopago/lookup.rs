@@ -5,18 +5,21 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use paylatch_core::ports::Http;
 use paylatch_core::{
-    Dispute, DisputeStage, Field, Kind, Known, Lookup, LookupError, Observation, PaymentId, Question, Stage, Status,
-    Stored, Timestamp, Twin,
+    Dispute, DisputeStage, Field, Kind, Known, Lookup, LookupError, Observation, Origin, PaymentId, Question, Stage,
+    Status, Stored, Timestamp, Twin,
 };
 
 use super::seller::{Seller, owner_of_token};
 use super::{NAMED_PAYMENT, Topic, is_an_order, objects};
 use crate::api::{Calls, Endpoint};
-use crate::json::Object;
+use crate::bills;
+use crate::json::Node;
 
 const PAYMENT: &str = "/v1/payments/{id}";
 const ORDER: &str = "/v1/orders/{id}";
 const MERCHANT_ORDER: &str = "/merchant_orders/{id}";
+const SUBSCRIPTION: &str = "/preapproval/{id}";
+const DAY: std::time::Duration = std::time::Duration::from_secs(86_400);
 const BILL: &str = "/authorized_payments/{id}";
 
 type Claims = Vec<(PaymentId, Observation)>;
@@ -66,13 +69,13 @@ impl Lookup for Api {
 
 /// An order does not say that it is a test, or that its payment is in mediation. The payment does.
 async fn order(calls: Calls<'_>, id: &str) -> Result<Observation, LookupError> {
-    let mut seen = objects::order(&Object::parse(&calls.get(ORDER, id).await?)?)?;
+    let mut seen = objects::order(&calls.get(ORDER, id).await?)?;
     let Some(Twin::OrderOf(payments)) = seen.twin.clone().filter(|_| seen.stage == Some(Stage::Paid)) else {
         return Ok(seen);
     };
     let Some(first) = payments.first() else { return Ok(seen) };
     let Some(reply) = calls.get_if_shown(PAYMENT, first.as_str()).await? else { return Ok(seen) };
-    let payment = objects::payment(&Object::parse(&reply)?, Known::default())?;
+    let payment = objects::payment(&reply, Known::default())?;
 
     seen.test_mode |= payment.test_mode;
     seen.paid_at = payment.paid_at;
@@ -92,13 +95,15 @@ async fn order(calls: Calls<'_>, id: &str) -> Result<Observation, LookupError> {
 
 async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
     let reply = calls.get(PAYMENT, id).await?;
-    let reply = Object::parse(&reply)?;
     let mut seen = objects::payment(&reply, known)?;
     let price = seen.amount.unwrap_or_default();
+    if seen.stage == Some(Stage::Paid) && !known.is_told_as_paid {
+        place_in_subscription(calls, id, &mut seen, known).await?;
+    }
     if let Some(order_id) = objects::order_of(&reply)? {
         let order = calls.get_if_shown(ORDER, order_id.as_str()).await?;
         if let Some(order) = order.as_ref().filter(|_| seen.stage == Some(Stage::Paid)) {
-            seen.purchase = objects::purchase_of_order(&Object::parse(order)?, price)?;
+            seen.purchase = objects::purchase_of_order(order, price)?;
         }
         seen.twin = Some(if order.is_some() { Twin::PaymentOf(order_id) } else { Twin::PaymentOfUnseen(order_id) });
         return Ok(seen);
@@ -108,24 +113,66 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
     let is_about_to_be_told = seen.stage == Some(Stage::Paid) && !known.is_told_as_paid && !seen.is_no_sale;
     if let Some(whole_id) = whole.text("id").filter(|_| is_about_to_be_told) {
         let whole = calls.get_related("its merchant order", MERCHANT_ORDER, &whole_id).await?;
-        seen.purchase = objects::purchase(&Object::parse(&whole)?, id, price)?;
+        seen.purchase = objects::purchase(&whole, id, price)?;
     }
     Ok(seen)
 }
 
+/// A bill need not have its subscription's reference, nor say which bill it is.
+async fn place_in_subscription(
+    calls: Calls<'_>,
+    id: &str,
+    seen: &mut Observation,
+    known: Known<'_>,
+) -> Result<(), LookupError> {
+    let lacks_reference = seen.reference.is_none() && !known.has_reference;
+    let lacks_origin = seen.origin.or(known.origin).is_none();
+    let Some(subscription) = seen.particulars.subscription.as_ref().filter(|_| lacks_reference || lacks_origin) else {
+        return Ok(());
+    };
+    let plan = calls.get_if_shown(SUBSCRIPTION, subscription).await?.unwrap_or_default();
+    let charged: Option<u32> = plan.object("summarized").optional("charged_quantity")?;
+    if lacks_origin && charged > Some(1) {
+        // News of the first bill can come after the second was charged.
+        let bills = calls
+            .get_if_shown("/authorized_payments/search?preapproval_id={id}", subscription)
+            .await?
+            .unwrap_or_default();
+        let approved =
+            bills.objects("results")?.iter().filter(|bill| bill.object("payment").word("status") == "approved");
+        let paid: Vec<_> =
+            approved.map(|bill| (bill.object("payment").word("id"), bill.time("date_created"))).collect();
+        let are_all_shown = u32::try_from(paid.len()).ok() >= charged;
+        seen.origin = Some(if are_all_shown { bills::origin_among(id, paid) } else { Origin::Renewal });
+    } else if lacks_origin
+        && plan
+            .object("summarized")
+            .time("last_charged_date")
+            .zip(seen.created_at)
+            .is_some_and(|(last, made)| last + DAY < made)
+    {
+        // The count does not have this bill yet.
+        seen.origin = Some(Origin::Renewal);
+    }
+    if lacks_reference {
+        seen.reference = plan.optional("external_reference")?;
+    }
+    Ok(())
+}
+
 /// A subscription stays `authorized` while its bill fails, so the latest bill is asked for too.
 async fn subscription(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-    let mut seen = objects::subscription(&Object::parse(&calls.get("/preapproval/{id}", id).await?)?)?;
+    let mut seen = objects::subscription(&calls.get(SUBSCRIPTION, id).await?)?;
     if let Some(bill_id) = known.invoice.filter(|_| seen.subscription_status == Some(Status::Active))
         && let Some(bill) = calls.get_if_shown(BILL, bill_id).await?
     {
-        seen.subscription_status = objects::standing_of_bill(&Object::parse(&bill)?).or(seen.subscription_status);
+        seen.subscription_status = objects::standing_of_bill(&bill).or(seen.subscription_status);
     }
     Ok(seen)
 }
 
 /// What another object says of one of its payments. Unless that is "approved", it only asks for one lookup.
-fn mention(payment: &Object<'_>) -> Option<(PaymentId, Observation)> {
+fn mention(payment: &Node) -> Option<(PaymentId, Observation)> {
     let mut seen = Observation::default();
     seen.stage = Some(if payment.word("status") == "approved" { Stage::Paid } else { Stage::Pending });
     Some((payment.optional("id").ok()??, seen))
@@ -133,14 +180,13 @@ fn mention(payment: &Object<'_>) -> Option<(PaymentId, Observation)> {
 
 async fn merchant_order(calls: Calls<'_>, id: &str) -> Result<Claims, LookupError> {
     let reply = calls.get(MERCHANT_ORDER, id).await?;
-    Ok(Object::parse(&reply)?.objects("payments")?.iter().filter_map(mention).collect())
+    Ok(reply.objects("payments")?.iter().filter_map(mention).collect())
 }
 
 async fn bill(calls: Calls<'_>, id: &str) -> Result<Claims, LookupError> {
-    let reply = calls.get(BILL, id).await?;
-    let bill = Object::parse(&reply)?;
+    let bill = calls.get(BILL, id).await?;
     let subscription: PaymentId = bill.required("preapproval_id")?;
-    let mut claims = Claims::from_iter(mention(&bill.object("payment")));
+    let mut claims = Claims::from_iter(mention(bill.object("payment")));
     if let Some(status) = objects::standing_of_bill(&bill) {
         let mut seen = Observation::default();
         seen.kind = Kind::Subscription;
@@ -158,8 +204,7 @@ async fn bill(calls: Calls<'_>, id: &str) -> Result<Claims, LookupError> {
 
 /// In Mercado Pago's own example the signed id is not the case's, and only the body names the payment.
 async fn chargeback(calls: Calls<'_>, id: &str, named_payment: Option<&String>) -> Result<Claims, LookupError> {
-    let reply = calls.get_if_shown("/v1/chargebacks/{id}", id).await?.unwrap_or_default();
-    let case = Object::or_empty(&reply);
+    let case = calls.get_if_shown("/v1/chargebacks/{id}", id).await?.unwrap_or_default();
     let mut payments = case.texts("payments");
     // Its specification lists objects, and its guides ids.
     payments.extend(case.objects("payments").unwrap_or_default().iter().filter_map(|payment| payment.text("id")));

@@ -17,7 +17,7 @@ use secrecy::SecretString;
 
 use crate::Profile;
 use crate::api::Endpoint;
-use crate::json::{Object, claim};
+use crate::json::{Node, claim};
 use crate::keys::reconcile_keys;
 use crate::vocabulary::Vocabulary;
 
@@ -87,7 +87,7 @@ impl Webhook for MercadoPago {
         let (verified, manifest) = mercadopago::verify(secrets, signature, request.header("x-request-id"), &id, window)
             .map_err(|refusal| if is_ipn { Refusal::Unsigned } else { refusal })?;
 
-        let body = Object::or_empty(&request.body);
+        let body = Node::or_empty(&request.body);
         let name = query("type").or(query("topic")).map(String::from).or(body.text("type"));
         let name = name.unwrap_or_else(|| PAYMENT.to_owned());
         let topic = Topic::named(&name, &id);

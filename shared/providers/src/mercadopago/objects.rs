@@ -1,12 +1,12 @@
 //! What each of Mercado Pago's objects says.
 
 use paylatch_core::{
-    Amount, Dispute, DisputeStage, Kind, Known, Observation, PaymentId, Proceeds, Purchase, Refunded, Stage, Status,
-    Timestamp, Twin,
+    Amount, Dispute, DisputeStage, Kind, Known, Observation, Origin, PaymentId, Plan, Proceeds, Purchase, Refunded,
+    Stage, Status, Timestamp, Twin,
 };
 
 use super::seller::is_of_the_marketplace;
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 
 /// `charged_back` has the same details on a payment and on an order.
 fn chargeback_stage(detail: &str) -> DisputeStage {
@@ -18,12 +18,12 @@ fn chargeback_stage(detail: &str) -> DisputeStage {
 }
 
 /// What the buyer was charged for the order. Not `total_paid_amount`, which may include interest on instalments.
-fn price(payment: &Object<'_>, shipping_field: &str) -> Result<Amount, Flaw> {
+fn price(payment: &Node, shipping_field: &str) -> Result<Amount, Flaw> {
     let goods: Amount = payment.required("transaction_amount")?;
     Ok(goods.saturating_add(payment.optional(shipping_field)?.unwrap_or_default()))
 }
 
-pub(super) fn payment(reply: &Object<'_>, known: Known<'_>) -> Result<Observation, Flaw> {
+pub(super) fn payment(reply: &Node, known: Known<'_>) -> Result<Observation, Flaw> {
     let status: String = reply.required("status")?;
     let (stage, dispute) = match (status.as_str(), reply.word("status_detail").as_str()) {
         ("pending" | "in_process", _) => (Stage::Pending, None),
@@ -55,8 +55,12 @@ pub(super) fn payment(reply: &Object<'_>, known: Known<'_>) -> Result<Observatio
     seen.is_no_sale = reply.word("operation_type") == "card_validation" || is_of_the_marketplace(reply);
     seen.details = reply.details(&["status_detail", "payment_method_id"]);
 
-    let of_interaction = reply.object("point_of_interaction").object("transaction_data").text("subscription_id");
-    seen.particulars.subscription = reply.object("metadata").text("preapproval_id").or(of_interaction);
+    let cycle = reply.at("/point_of_interaction/transaction_data");
+    seen.particulars.subscription = reply.object("metadata").text("preapproval_id").or(cycle.text("subscription_id"));
+    // A shop that charges a saved card itself can send the same fields, with an order of its own each time.
+    let is_billed = seen.particulars.subscription.is_some() && reply.word("operation_type") == "recurring_payment";
+    let number = cycle.object("subscription_sequence").optional::<u32>("number").ok().flatten();
+    seen.origin = number.filter(|_| is_billed).map(|number| if number > 1 { Origin::Renewal } else { Origin::Invoice });
     seen.particulars.customer = reply.object("payer").text("id");
     seen.particulars.account = seen.account.clone();
     seen.particulars.method = method(reply.text("payment_type_id"), reply.text("payment_method_id"));
@@ -64,14 +68,14 @@ pub(super) fn payment(reply: &Object<'_>, known: Known<'_>) -> Result<Observatio
     Ok(seen)
 }
 
-fn refund_times(payment: &Object<'_>) -> Vec<(Timestamp, Amount)> {
+fn refund_times(payment: &Node) -> Vec<(Timestamp, Amount)> {
     let refunds = payment.objects("refunds").unwrap_or_default();
     let standing = refunds.iter().filter(|refund| !matches!(refund.word("status").as_str(), "rejected" | "cancelled"));
     standing.filter_map(|refund| refund.time("date_created").zip(refund.optional("amount").ok()?)).collect()
 }
 
 /// The net also deducts withheld taxes, so it need not be the amount less the fee.
-fn proceeds(payment: &Object<'_>) -> Option<Proceeds> {
+fn proceeds(payment: &Node) -> Option<Proceeds> {
     let fees = payment.objects("fee_details").ok()?;
     let sellers = fees.iter().filter(|fee| fee.word("fee_payer") != "payer");
     let fee = sellers.map(|fee| fee.required::<Amount>("amount")).sum::<Result<Amount, _>>().ok()?;
@@ -84,7 +88,7 @@ fn proceeds(payment: &Object<'_>) -> Option<Proceeds> {
     Some(proceeds)
 }
 
-fn progress(stage: Stage, dispute: Option<DisputeStage>, reply: &Object<'_>) -> Observation {
+fn progress(stage: Stage, dispute: Option<DisputeStage>, reply: &Node) -> Observation {
     let mut seen = Observation::default();
     seen.stage = Some(stage);
     seen.dispute = dispute.map(|stage| Dispute::new("", stage, None));
@@ -104,13 +108,13 @@ fn method(sort: Option<String>, brand: Option<String>) -> Option<String> {
 }
 
 /// The order of the Orders API whose money this payment is.
-pub(super) fn order_of(payment: &Object<'_>) -> Result<Option<PaymentId>, Flaw> {
+pub(super) fn order_of(payment: &Node) -> Result<Option<PaymentId>, Flaw> {
     let references = payment.object("point_of_interaction").objects("references")?;
     let order = references.iter().find(|reference| reference.word("type") == "ORDER_MP");
     order.map(|reference| reference.required("id")).transpose()
 }
 
-pub(super) fn order(reply: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn order(reply: &Node) -> Result<Observation, Flaw> {
     let status: String = reply.required("status")?;
     let detail = reply.word("status_detail");
     let (stage, dispute) = match (status.as_str(), detail.as_str()) {
@@ -155,7 +159,7 @@ pub(super) fn order(reply: &Object<'_>) -> Result<Observation, Flaw> {
     Ok(seen)
 }
 
-fn refunded(order: &Object<'_>) -> Result<Refunded, Flaw> {
+fn refunded(order: &Node) -> Result<Refunded, Flaw> {
     let refunds = order.object("transactions").objects("refunds")?;
     let done = refunds.iter().filter(|refund| refund.word("status") == "processed");
     let total: Amount = done.map(|refund| refund.required::<Amount>("amount")).sum::<Result<_, _>>()?;
@@ -165,25 +169,25 @@ fn refunded(order: &Object<'_>) -> Result<Refunded, Flaw> {
 }
 
 /// The id under which an order's payment also shows as an ordinary payment.
-fn numeric_id(payment: &Object<'_>) -> Option<PaymentId> {
+fn numeric_id(payment: &Node) -> Option<PaymentId> {
     payment.text("reference_id").filter(|id| id.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
 }
 
 /// For a payment that tells its money itself, though it pays only a part of an order of the Orders API.
-pub(super) fn purchase_of_order(order: &Object<'_>, own_price: Amount) -> Result<Option<Purchase>, Flaw> {
+pub(super) fn purchase_of_order(order: &Node, own_price: Amount) -> Result<Option<Purchase>, Flaw> {
     let total: Amount = order.required("total_amount")?;
     let is_split = order.object("transactions").objects("payments")?.len() > 1 && own_price < total;
     Ok(is_split.then(|| Purchase::new(format!("purchase-{}", order.word("id")), total, Vec::new())))
 }
 
 /// `None` if the payment pays all of its merchant order.
-pub(super) fn purchase(whole: &Object<'_>, own_id: &str, own_price: Amount) -> Result<Option<Purchase>, Flaw> {
+pub(super) fn purchase(whole: &Node, own_id: &str, own_price: Amount) -> Result<Option<Purchase>, Flaw> {
     let goods: Amount = whole.required("total_amount")?;
     let total = goods.saturating_add(whole.optional("shipping_cost")?.unwrap_or_default());
     let mut parts = Vec::new();
     for payment in whole.objects("payments")?.iter().filter(|payment| payment.word("id") != own_id) {
         match payment.word("status").as_str() {
-            "approved" if payment.raw("transaction_amount").is_some() => {
+            "approved" if payment.child("transaction_amount").is_some() => {
                 parts.push((payment.required("id")?, price(payment, "shipping_cost")?));
             }
             "rejected" | "cancelled" | "refunded" => parts.push((payment.required("id")?, Amount::ZERO)),
@@ -198,7 +202,7 @@ pub(super) fn purchase(whole: &Object<'_>, own_id: &str, own_price: Amount) -> R
     Ok(is_split.then(|| Purchase::new(format!("purchase-{}", whole.word("id")), total, parts)))
 }
 
-pub(super) fn subscription(reply: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn subscription(reply: &Node) -> Result<Observation, Flaw> {
     let mut seen = Observation::default();
     seen.kind = Kind::Subscription;
     seen.subscription_status = Some(match reply.required::<String>("status")?.as_str() {
@@ -215,11 +219,18 @@ pub(super) fn subscription(reply: &Object<'_>) -> Result<Observation, Flaw> {
     seen.particulars.customer = reply.text("payer_id");
     seen.particulars.account = seen.account.clone();
     seen.particulars.paid_until = reply.time("next_payment_date");
+    seen.particulars.plans.extend(reply.text("preapproval_plan_id").map(|id| Plan::new(id, None)));
+    let terms = reply.object("auto_recurring");
+    let has_charged = reply.object("summarized").text("charged_quantity").is_some_and(|count| count != "0");
+    seen.particulars.trial_until =
+        seen.particulars.paid_until.filter(|_| terms.child("free_trial").is_some() && !has_charged);
+    seen.particulars.cancel_at = terms.time("end_date");
+    seen.needs_polling = true;
     Ok(seen)
 }
 
 /// What a subscription's bill says of the subscription. `processed` may hide a rejection, so its payment decides.
-pub(super) fn standing_of_bill(bill: &Object<'_>) -> Option<Status> {
+pub(super) fn standing_of_bill(bill: &Node) -> Option<Status> {
     match (bill.word("status").as_str(), bill.object("payment").word("status").as_str()) {
         (_, "approved") => Some(Status::Active),
         ("recycling", _) | ("processed", "rejected") => Some(Status::PastDue),

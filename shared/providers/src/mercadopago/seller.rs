@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use paylatch_core::LookupError;
 
 use crate::api::Calls;
-use crate::json::Object;
+use crate::json::Node;
 
 pub(super) struct Seller(OnceLock<String>);
 
@@ -25,12 +25,12 @@ impl Seller {
 }
 
 pub(super) async fn owner_of_token(calls: Calls<'_>) -> Result<String, LookupError> {
-    Ok(Object::parse(&calls.get_related("the account's own id", "/users/me", "").await?)?.required("id")?)
+    Ok(calls.get_related("the account's own id", "/users/me", "").await?.required("id")?)
 }
 
 /// Mercado Libre fulfils its own orders. Their `external_reference` is its own number, which may be one of the shop's.
-pub(super) fn is_of_the_marketplace(payment: &Object<'_>) -> bool {
+pub(super) fn is_of_the_marketplace(payment: &Node) -> bool {
     let order = payment.object("order");
-    (order.word("type") == "mercadolibre" && order.raw("id").is_some())
+    (order.word("type") == "mercadolibre" && order.child("id").is_some())
         || payment.word("description") == "marketplace_shipment"
 }

@@ -5,14 +5,14 @@ use paylatch_core::{Amount, Kind, LookupError, Observation, PaymentId, Stage, St
 use super::events::is_thin;
 use super::lookup::{Inquiry, PAYMENTS_OF_INVOICE};
 use super::{Subject, billing, objects, rights};
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 
 type Claims = Vec<(PaymentId, Observation)>;
 
 pub(super) async fn follow(inquiry: &Inquiry<'_>, notification: Stored<'_>) -> Result<Claims, LookupError> {
-    let event = Object::parse(notification.body)?;
+    let event = Node::parse(notification.body)?;
     if !is_thin(&event) {
-        return invoice(inquiry, &event.object("data").object("object")).await;
+        return invoice(inquiry, event.object("data").object("object")).await;
     }
     let event_type = notification.event.trim_start_matches("v1.");
     let subject = Subject::of(event_type).ok_or_else(|| Flaw::unknown("type", event_type))?;
@@ -38,12 +38,11 @@ pub(super) async fn follow(inquiry: &Inquiry<'_>, notification: Stored<'_>) -> R
         Subject::FraudWarning => "/v1/radar/early_fraud_warnings/{id}",
         Subject::Review => "/v1/reviews/{id}",
     };
-    let reply = inquiry.calls.get(path, id.as_str()).await?;
-    let object = Object::parse(&reply)?;
+    let object = inquiry.calls.get(path, id.as_str()).await?;
     match subject {
         Subject::Invoice => return invoice(inquiry, &object).await,
         Subject::Session if object.word("mode") == "setup" => return Ok(Vec::new()),
-        Subject::Session if object.raw("subscription").is_some() => seen.kind = Kind::Subscription,
+        Subject::Session if object.child("subscription").is_some() => seen.kind = Kind::Subscription,
         Subject::Session => seen.reference = objects::session(&object, inquiry.reference_key)?.reference,
         Subject::Refund => seen = objects::refund(&object)?,
         Subject::Dispute => seen = objects::dispute(&object)?,
@@ -56,16 +55,17 @@ pub(super) async fn follow(inquiry: &Inquiry<'_>, notification: Stored<'_>) -> R
 }
 
 /// The money of an invoice is that of its payments, and is never told beside them.
-async fn invoice(inquiry: &Inquiry<'_>, invoice: &Object<'_>) -> Result<Claims, LookupError> {
+async fn invoice(inquiry: &Inquiry<'_>, invoice: &Node) -> Result<Claims, LookupError> {
     let id: PaymentId = invoice.required("id")?;
     let reply = inquiry.calls.get_related(rights::INVOICES, PAYMENTS_OF_INVOICE, id.as_str()).await?;
-    let rows = Object::parse(&reply)?.objects("data")?;
+    let rows = reply.objects("data")?;
     // The list lags behind the event, which may be the only one of its payment that comes.
-    if rows.is_empty() && billing::took_money(invoice, &rows) {
+    if rows.is_empty() && billing::took_money(invoice, rows) {
         return Err(Flaw::missing("the payment of a paid invoice").into());
     }
     let mut said = Observation::default();
     billing::describe(&mut said, invoice, inquiry.reference_key)?;
+    said.origin = Some(inquiry.origin_of(invoice).await?);
     said.awaits_reference = true;
 
     let mut claims = Vec::new();
@@ -80,7 +80,7 @@ async fn invoice(inquiry: &Inquiry<'_>, invoice: &Object<'_>) -> Result<Claims, 
         }
         claims.extend(billing::payer(row).and_then(|payer| payer.parse().ok()).map(|payer| (payer, seen)));
     }
-    if billing::is_settled_without_money(invoice, &rows) {
+    if billing::is_settled_without_money(invoice, rows) {
         said.stage = Some(Stage::Paid);
         said.amount = Some(Amount::ZERO);
         claims.push((id, said));

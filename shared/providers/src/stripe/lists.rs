@@ -11,7 +11,7 @@ use paylatch_core::{
 use super::events::Events;
 use super::{Subject, billing, connect, objects};
 use crate::api::Endpoint;
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 use crate::lists::{self, Place};
 
 const EVENTS: &str = "events";
@@ -54,8 +54,7 @@ pub(super) struct Lists {
 impl Lister for Lists {
     async fn list(&self, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError> {
         let place = Place::of(query.page, if query.wanted == Wanted::Money { &LISTS[1..] } else { &LISTS });
-        let reply = self.base.calls(http, query.now).get(&path(&place, query), place.within).await?;
-        let reply = Object::parse(&reply)?;
+        let reply = self.base.calls(http, query.now).get_page(&path(&place, query), place.within).await?;
         let objects = lists::rows(&reply, "data")?;
         let rows = objects.iter().filter_map(|object| self.row(place.list(), object)).collect();
 
@@ -72,7 +71,7 @@ impl Lister for Lists {
 /// The period is fixed and each page follows the last row of the one before, so new rows shift nothing.
 fn path(place: &Place<'_>, query: &ListQuery<'_>) -> String {
     let (since, until) = (query.period.start.seconds(), query.period.end.seconds());
-    let mut path = format!("/v1/{}?limit=100&created[gte]={since}&created[lte]={until}", place.list());
+    let mut path = format!("/v1/{}?limit={{limit}}&created[gte]={since}&created[lte]={until}", place.list());
     if place.list() == EVENTS {
         path.extend(EVENT_TYPES.map(|event_type| format!("&types[]={event_type}")));
     }
@@ -83,7 +82,7 @@ fn path(place: &Place<'_>, query: &ListQuery<'_>) -> String {
 }
 
 impl Lists {
-    fn row(&self, list: &str, object: &Object<'_>) -> Option<Listed> {
+    fn row(&self, list: &str, object: &Node) -> Option<Listed> {
         let owner = |subject: Subject| subject.owner(object)?.parse().ok();
         match list {
             EVENTS => self.event(object),
@@ -99,32 +98,32 @@ impl Lists {
         }
     }
 
-    fn charge(&self, charge: &Object<'_>) -> Result<Observation, Flaw> {
+    fn charge(&self, charge: &Node) -> Result<Observation, Flaw> {
         let mut seen = objects::charge(charge, &self.events.reference_key)?;
         seen.test_mode = charge.flag("livemode") == Some(false);
-        seen.awaits_reference = charge.raw("payment_intent").is_some();
+        seen.awaits_reference = charge.child("payment_intent").is_some();
         seen.disputed = charge.flag("disputed").filter(|_| seen.stage == Some(Stage::Paid));
         Ok(seen)
     }
 
-    fn event(&self, event: &Object<'_>) -> Option<Listed> {
+    fn event(&self, event: &Node) -> Option<Listed> {
         let object = event.object("data").object("object");
         let (id, seen) = match self.events.event(event) {
             Ok(Reading::Claim(id, seen)) => (id, *seen),
             // An invoice that a payment pays is told by that payment's own event.
-            Ok(Reading::Indirect) if billing::is_settled_without_money(&object, &[]) => {
-                (object.text("id")?.parse().ok()?, self.settled_invoice(&object).unwrap_or_default())
+            Ok(Reading::Indirect) if billing::is_settled_without_money(object, &[]) => {
+                (object.text("id")?.parse().ok()?, self.settled_invoice(object).unwrap_or_default())
             }
             Ok(_) => return None,
             Err(_) => {
                 let subject = Subject::of(&event.word("type")).filter(|it| *it != Subject::Subscription)?;
-                (subject.owner(&object)?.parse().ok()?, Observation::default())
+                (subject.owner(object)?.parse().ok()?, Observation::default())
             }
         };
         Some(Listed::new(id, ListEntry::Event(event.word("id"), Box::new(seen))))
     }
 
-    fn settled_invoice(&self, invoice: &Object<'_>) -> Result<Observation, Flaw> {
+    fn settled_invoice(&self, invoice: &Node) -> Result<Observation, Flaw> {
         let mut seen = Observation::default();
         billing::describe(&mut seen, invoice, &self.events.reference_key)?;
         seen.stage = Some(Stage::Paid);

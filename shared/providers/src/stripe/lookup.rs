@@ -1,19 +1,21 @@
 //! Stripe's lookup: one call for the payment, and a further one only for what that call leaves open.
 
 use async_trait::async_trait;
+use futures::future::try_join;
 use paylatch_core::ports::Http;
 use paylatch_core::{
-    Amount, Kind, Known, Lookup, LookupError, NoticeKind, Observation, Origin, PaymentId, Question, Reference,
-    Refunded, Stage, Stored, Timestamp,
+    Amount, Kind, Known, Lookup, LookupError, NoticeKind, Observation, Origin, PaymentId, Purchase, Question, Refunded,
+    Stage, Stored, Timestamp, Twin,
 };
 
 use super::events::Events;
 use super::{billing, connect, indirect, objects, rights};
 use crate::api::{Calls, Endpoint};
-use crate::json::{Flaw, Object};
+use crate::json::{Flaw, Node};
 
 const INVOICE_OF_INTENT: &str =
     "/v1/invoice_payments?payment[type]=payment_intent&payment[payment_intent]={id}&expand[]=data.invoice";
+const PAID_INVOICES: &str = "/v1/invoices?subscription={id}&status=paid&limit=12";
 pub(super) const PAYMENTS_OF_INVOICE: &str = "/v1/invoice_payments?invoice={id}&limit=100";
 
 pub(super) struct Api {
@@ -64,7 +66,7 @@ impl Lookup for Api {
         notification: Stored<'_>,
         now: Timestamp,
     ) -> Result<Vec<(PaymentId, Observation)>, LookupError> {
-        let account = connect::account_of(&Object::or_empty(notification.body), self.events.connect);
+        let account = connect::account_of(&Node::or_empty(notification.body), self.events.connect);
         let base = connect::as_account(&self.base, account.as_deref())?;
         let inquiry = self.inquiry(base.calls(http, now), account.as_deref());
         let mut claims = indirect::follow(&inquiry, notification).await?;
@@ -87,6 +89,7 @@ impl Inquiry<'_> {
         if !known.is_told_as_paid {
             self.find_origin(&mut seen, id, known).await?;
         }
+        seen.has_unread_prices = seen.stage == Some(Stage::Paid) && !known.has_prices && !known.is_told_as_paid;
         // A session is also complete and unpaid if a second card was authorised after the intent was read.
         if seen.stage != own_stage && self.intent_alone(id).await?.stage != own_stage {
             seen.stage = own_stage;
@@ -97,7 +100,6 @@ impl Inquiry<'_> {
 
     async fn intent_alone(&self, id: &str) -> Result<Observation, LookupError> {
         let reply = self.calls.get("/v1/payment_intents/{id}?expand[]=latest_charge.balance_transaction", id).await?;
-        let reply = Object::parse(&reply)?;
         let mut seen = objects::looked_up_intent(&reply, self.reference_key)?;
         identify(&mut seen, &reply);
         Ok(seen)
@@ -105,7 +107,6 @@ impl Inquiry<'_> {
 
     async fn charge(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
         let reply = self.calls.get("/v1/charges/{id}?expand[]=balance_transaction", id).await?;
-        let reply = Object::parse(&reply)?;
         let mut seen = objects::charge(&reply, self.reference_key)?;
         if let Some(status) = &seen.unknown_status {
             return Err(Flaw::unknown("status", status).into());
@@ -117,40 +118,48 @@ impl Inquiry<'_> {
         Ok(seen)
     }
 
+    /// A session stands for the payment that it has made.
     async fn session(&self, id: &str) -> Result<Observation, LookupError> {
         let reply = self.calls.get("/v1/checkout/sessions/{id}", id).await?;
-        let reply = Object::parse(&reply)?;
+        let mut payer = reply.text("payment_intent");
+        if let Some(invoice) = reply.text("invoice").filter(|_| payer.is_none()) {
+            let rows = self.calls.get_related(rights::INVOICES, PAYMENTS_OF_INVOICE, &invoice).await?;
+            payer = rows.objects("data")?.iter().find_map(billing::payer);
+        }
         let mut seen = Observation::default();
-        seen.is_no_sale = reply.word("mode") == "setup" || reply.raw("subscription").is_some();
-        if !seen.is_no_sale && reply.raw("payment_intent").is_none() {
+        if payer.is_none() && (reply.word("mode") == "setup" || reply.child("subscription").is_some()) {
+            seen.is_no_sale = true;
+        } else if payer.is_none() {
             seen = objects::session_as_payment(&reply, self.reference_key)?;
         }
         identify(&mut seen, &reply);
+        seen.twin = payer.as_ref().and_then(|payer| payer.parse().ok()).map(Twin::PaymentOf);
+        seen.payment_id = payer.or(seen.payment_id);
         Ok(seen)
     }
 
     /// An invoice is a payment, of nothing, only if no other is there to say that the subscriber has paid.
     async fn invoice(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let reply = self.calls.get("/v1/invoices/{id}", id).await?;
-        let invoice = Object::parse(&reply)?;
-        let rows = self.calls.get(PAYMENTS_OF_INVOICE, id).await?;
+        let (invoice, rows) =
+            try_join(self.calls.get("/v1/invoices/{id}", id), self.calls.get(PAYMENTS_OF_INVOICE, id)).await?;
         let (mut seen, _) = objects::priced(&invoice)?;
         identify(&mut seen, &invoice);
         if invoice.word("status") == "open" {
             seen.stage = Some(Stage::Pending);
             return Ok(seen);
         }
-        seen.is_no_sale = !billing::is_settled_without_money(&invoice, &Object::parse(&rows)?.objects("data")?);
+        seen.is_no_sale = !billing::is_settled_without_money(&invoice, rows.objects("data")?);
         seen.stage = Some(Stage::Paid);
         seen.amount = Some(Amount::ZERO);
+        seen.prices = billing::prices(&invoice)?;
         billing::describe(&mut seen, &invoice, self.reference_key)?;
+        seen.origin = Some(self.origin_of(&invoice).await?);
         self.find_reference_of_subscription(&mut seen, known).await?;
         Ok(seen)
     }
 
     async fn subscription(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let reply = self.calls.get("/v1/subscriptions/{id}", id).await?;
-        let reply = Object::parse(&reply)?;
+        let reply = self.calls.get("/v1/subscriptions/{id}?expand[]=latest_invoice", id).await?;
         let mut seen = billing::subscription(&reply, self.reference_key)?;
         identify(&mut seen, &reply);
         seen.particulars.subscription = Some(id.to_owned());
@@ -160,50 +169,82 @@ impl Inquiry<'_> {
 
     /// Neither a Checkout session nor an invoice leaves a trace on its intent.
     async fn find_origin(&self, seen: &mut Observation, id: &str, known: Known<'_>) -> Result<(), LookupError> {
-        let decline = seen.notices.iter().find(|notice| notice.kind() == NoticeKind::Decline).cloned();
-        if decline.is_none() && seen.stage < Some(Stage::Authorized) {
+        let is_declined = seen.notices.iter().any(|notice| notice.kind() == NoticeKind::Decline);
+        if !is_declined && seen.stage < Some(Stage::Authorized) {
             return Ok(());
         }
         let lacks_reference = seen.reference.is_none() && !known.has_reference;
-        let wants_session = match known.origin {
-            None => lacks_reference || decline.is_some(),
-            Some(Origin::Other) => lacks_reference,
-            Some(Origin::Checkout) => decline.is_some(),
-            Some(_) => false,
+        let is_curious = lacks_reference || known.wants_prices;
+        // An invoice always has a customer. Checkout makes a subscription's first invoice only after its payment.
+        let has_customer = seen.particulars.customer.is_some();
+        let (wants_session, wants_invoice) = match known.origin {
+            None => (is_curious || is_declined, has_customer),
+            Some(Origin::Other) => (is_curious, is_curious && has_customer),
+            Some(Origin::Checkout) => (is_declined || known.wants_prices, false),
+            Some(_) => (false, is_curious),
         };
-        if wants_session && let Some(session) = self.find_session("payment_intent", id).await? {
-            seen.origin = Some(Origin::Checkout);
-            seen.reference = seen.reference.take().or(session.reference.filter(|_| lacks_reference));
-            // The buyer has left Checkout, as after choosing boleto or a debit, and cannot try again.
-            // A declined card leaves the session open, so there a later attempt has completed it.
-            let is_card = seen.particulars.method.as_deref() == Some("card");
-            if let Some(decline) = decline.filter(|_| session.is_left_unpaid && !is_card) {
-                seen.stage = Some(Stage::Failed);
-                seen.particulars.cause = decline.cause;
-            }
-            return Ok(());
-        }
-        // An invoice always has a customer. A subscription's reference may come only once its Checkout is complete.
-        let is_unknown = known.origin.is_none() && seen.particulars.customer.is_some();
-        if is_unknown || (matches!(known.origin, Some(Origin::Invoice | Origin::Renewal)) && lacks_reference) {
+        let session = if wants_session { self.find_session("payment_intent", id).await? } else { None };
+        if let Some(session) = session {
+            self.take_in_session(seen, &session, lacks_reference)?;
+        } else if wants_invoice {
             self.find_invoice(seen, id, known).await?;
+        }
+        if wants_session || known.wants_prices {
+            seen.prices.extend(seen.captured);
+        }
+        Ok(())
+    }
+
+    fn take_in_session(&self, seen: &mut Observation, session: &Node, lacks_reference: bool) -> Result<(), Flaw> {
+        seen.origin = Some(Origin::Checkout);
+        if lacks_reference {
+            seen.reference = objects::session(session, self.reference_key)?.reference;
+            // The shop may have bound the session.
+            seen.checkout = session.text("id").filter(|_| seen.reference.is_none());
+        }
+        if seen.captured.is_some() && seen.captured == seen.amount && session.child("currency").is_some() {
+            seen.prices = objects::prices_of_session(session)?;
+        }
+        // The buyer has left Checkout, as after choosing boleto or a debit, and cannot try again. A declined card
+        // leaves the session open, so there a later attempt has completed it.
+        let is_left_unpaid = session.word("status") == "complete" && session.word("payment_status") != "paid";
+        let decline = seen.notices.iter().find(|notice| notice.kind() == NoticeKind::Decline);
+        if let Some(decline) = decline.filter(|_| is_left_unpaid && seen.particulars.method.as_deref() != Some("card"))
+        {
+            seen.particulars.cause = decline.cause.clone();
+            seen.stage = Some(Stage::Failed);
         }
         Ok(())
     }
 
     async fn find_invoice(&self, seen: &mut Observation, id: &str, known: Known<'_>) -> Result<(), LookupError> {
         let reply = self.calls.get_related(rights::INVOICES, INVOICE_OF_INTENT, id).await?;
-        let rows = Object::parse(&reply)?.objects("data")?;
+        let rows = reply.objects("data")?;
         let Some(row) = rows.iter().find(|row| row.word("status") == "paid").or(rows.first()) else {
             seen.origin = Some(Origin::Other);
             return Ok(());
         };
-        let own_reference = seen.reference.clone();
-        billing::describe(seen, &row.object("invoice"), self.reference_key)?;
+        let (invoice, own_reference) = (row.object("invoice"), seen.reference.clone());
+        billing::describe(seen, invoice, self.reference_key)?;
         if known.has_reference {
             seen.reference = own_reference;
         }
-        self.find_reference_of_subscription(seen, known).await
+        let due = objects::priced(invoice).and_then(|(_, decimals)| invoice.minor_units("amount_due", decimals));
+        match due.ok().flatten().zip(seen.captured) {
+            Some((due, paid)) if paid < due => seen.purchase = Some(Purchase::new(invoice.word("id"), due, Vec::new())),
+            Some(_) => seen.prices = billing::prices(invoice)?,
+            None => {}
+        }
+        let (origin, ()) = try_join(self.origin_of(invoice), self.find_reference_of_subscription(seen, known)).await?;
+        seen.origin = Some(origin);
+        Ok(())
+    }
+
+    pub(super) async fn origin_of(&self, invoice: &Node) -> Result<Origin, LookupError> {
+        let subscription = billing::subscription_of(invoice).filter(|_| billing::is_later_cycle(invoice));
+        let Some(subscription) = subscription else { return Ok(Origin::Invoice) };
+        let paid = self.calls.get_if_shown(PAID_INVOICES, &subscription).await?;
+        Ok(billing::origin_of_later_cycle(invoice, &paid.unwrap_or_default())?)
     }
 
     async fn find_reference_of_subscription(
@@ -213,20 +254,17 @@ impl Inquiry<'_> {
     ) -> Result<(), LookupError> {
         let lacks_reference = seen.reference.is_none() && !known.has_reference && !known.is_told_as_paid;
         if let Some(subscription) = seen.particulars.subscription.as_ref().filter(|_| lacks_reference) {
-            seen.reference = self.find_session("subscription", subscription).await?.and_then(|it| it.reference);
+            let session = self.find_session("subscription", subscription).await?.unwrap_or_default();
+            seen.reference = objects::session(&session, self.reference_key)?.reference;
+            // The shop may have bound the session.
+            seen.checkout = session.text("id").filter(|_| seen.reference.is_none());
         }
         Ok(())
     }
 
-    async fn find_session(&self, filter: &str, id: &str) -> Result<Option<Session>, LookupError> {
+    async fn find_session(&self, filter: &str, id: &str) -> Result<Option<Node>, LookupError> {
         let path = format!("/v1/checkout/sessions?{filter}={{id}}");
-        let reply = self.calls.get_related(rights::SESSIONS, &path, id).await?;
-        let sessions = Object::parse(&reply)?.objects("data")?;
-        let Some(session) = sessions.first() else { return Ok(None) };
-        let reference = objects::session(session, self.reference_key)?.reference;
-        // One that is complete and paid has been paid since its intent was read.
-        let is_left_unpaid = session.word("status") == "complete" && session.word("payment_status") != "paid";
-        Ok(Some(Session { reference, is_left_unpaid }))
+        Ok(self.calls.get_related(rights::SESSIONS, &path, id).await?.objects("data")?.first().cloned())
     }
 
     /// A charge says that there is a dispute and not how it stands, and a total that fell does not say why.
@@ -241,8 +279,8 @@ impl Inquiry<'_> {
             let path = format!("/v1/disputes?{filter}={{id}}&limit=100");
             let reply = self.calls.get_related(rights::DISPUTES, &path, id).await?;
             seen.disputed = None;
-            for object in Object::parse(&reply)?.objects("data")? {
-                let said = objects::dispute(&object)?;
+            for object in reply.objects("data")? {
+                let said = objects::dispute(object)?;
                 seen.disputes.extend(said.dispute);
                 seen.notices.extend(said.notices);
             }
@@ -254,11 +292,11 @@ impl Inquiry<'_> {
         if total != known.refunded || may_be_old {
             let path = format!("/v1/refunds?{filter}={{id}}&limit=100");
             let reply = self.calls.get_related(rights::CHARGES, &path, id).await?;
-            for refund in Object::parse(&reply)?.objects("data")? {
-                if !objects::has_failed(&refund) {
-                    seen.refund_times.extend(objects::dated_amount(&refund)?);
+            for refund in reply.objects("data")? {
+                if !objects::has_failed(refund) {
+                    seen.refund_times.extend(objects::dated_amount(refund)?);
                 } else if total < known.refunded {
-                    seen.failed_refunds.extend(objects::refund(&refund)?.operation);
+                    seen.failed_refunds.extend(objects::refund(refund)?.operation);
                 }
             }
         }
@@ -266,13 +304,8 @@ impl Inquiry<'_> {
     }
 }
 
-struct Session {
-    reference: Option<Reference>,
-    is_left_unpaid: bool,
-}
-
 /// A charge or a session that has an intent must not become a second payment beside it.
-fn identify(seen: &mut Observation, reply: &Object<'_>) {
+fn identify(seen: &mut Observation, reply: &Node) {
     seen.payment_id = reply.text("payment_intent").or(reply.text("id"));
     seen.test_mode = reply.flag("livemode") == Some(false);
 }

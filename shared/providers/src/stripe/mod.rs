@@ -13,13 +13,13 @@ mod objects;
 mod rights;
 
 use paylatch_core::settings::{Section, SettingsError};
-use paylatch_core::{Authentic, Incoming, PaymentId, Provider, Reconcile, Webhook};
+use paylatch_core::{Authentic, Incoming, PaymentId, Provider, Reconcile, Timestamp, Webhook};
 use paylatch_verify::{Refusal, Secrets, Window, timestamped};
 use secrecy::SecretString;
 
 use crate::Profile;
 use crate::api::Endpoint;
-use crate::json::Object;
+use crate::json::Node;
 use crate::keys::reconcile_keys;
 use crate::vocabulary::Vocabulary;
 
@@ -73,7 +73,7 @@ impl Subject {
     }
 
     /// The id of the payment or the subscription that the object belongs to, if it says.
-    fn owner(self, object: &Object<'_>) -> Option<String> {
+    fn owner(self, object: &Node) -> Option<String> {
         let fields: &[&str] = match self {
             Self::Intent | Self::Subscription => &["id"],
             Self::Charge => &["payment_intent", "id"],
@@ -92,9 +92,9 @@ impl Webhook for Stripe {
 
     fn verify(&self, secrets: &Secrets, request: &Incoming, window: Option<Window>) -> Result<Vec<Authentic>, Refusal> {
         let verified = timestamped::verify(secrets, request.header("stripe-signature"), &request.body, window)?;
-        let event = Object::or_empty(&request.body);
+        let event = Node::or_empty(&request.body);
         let event_type = event.word("type");
-        let id = Subject::of(&event_type).and_then(|subject| subject.owner(&event.object("data").object("object")));
+        let id = Subject::of(&event_type).and_then(|subject| subject.owner(event.object("data").object("object")));
         Ok(vec![Authentic::new(verified, &event_type).deduped_on(&[&event.word("id")]).about(&id.unwrap_or_default())])
     }
 
@@ -126,8 +126,12 @@ impl Provider for Stripe {
             let base = base.with(section, "", ("stripe-version", ""), &API_VERSION.into())?;
             reconcile.lookup = Some(Box::new(lookup::Api::new(base.clone(), events.clone())));
             let lists = lists::Lists { base, events };
-            reconcile.lister =
-                Some(if keys.connect { Box::new(connect::EveryAccount(lists)) } else { Box::new(lists) });
+            let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);
+            reconcile.lister = Some(if keys.connect {
+                Box::new(connect::EveryAccount { lists, took_over_at })
+            } else {
+                Box::new(lists)
+            });
         }
         Ok(reconcile)
     }

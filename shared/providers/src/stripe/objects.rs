@@ -5,7 +5,7 @@ use paylatch_core::{
     Stage, Timestamp,
 };
 
-use crate::json::{Flaw, Object, decimals};
+use crate::json::{Flaw, Node, decimals};
 
 const EXCEPTIONS: &[(u32, &[&str])] = &[
     (0, &["BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF"]),
@@ -13,7 +13,7 @@ const EXCEPTIONS: &[(u32, &[&str])] = &[
 ];
 
 /// An observation in the object's currency, and that currency's decimals.
-pub(super) fn priced(object: &Object<'_>) -> Result<(Observation, u32), Flaw> {
+pub(super) fn priced(object: &Node) -> Result<(Observation, u32), Flaw> {
     let currency: Currency = object.required("currency")?;
     let decimals = decimals(&currency, EXCEPTIONS)?;
     let mut seen = Observation::default();
@@ -22,7 +22,7 @@ pub(super) fn priced(object: &Object<'_>) -> Result<(Observation, u32), Flaw> {
     Ok((seen, decimals))
 }
 
-pub(super) fn intent(intent: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn intent(intent: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let (mut seen, decimals) = priced(intent)?;
     seen.amount = intent.minor_units("amount", decimals)?;
     seen.captured = intent.minor_units("amount_received", decimals)?.filter(|received| !received.is_zero());
@@ -49,8 +49,8 @@ pub(super) fn intent(intent: &Object<'_>, reference_key: &str) -> Result<Observa
 }
 
 /// Each attempt is a charge of its own, unless it failed before one was made.
-fn decline(intent: &Object<'_>) -> Option<Notice> {
-    intent.raw("last_payment_error")?;
+fn decline(intent: &Node) -> Option<Notice> {
+    intent.child("last_payment_error")?;
     let error = intent.object("last_payment_error");
     let cause = error.text("decline_code").or(error.text("code"));
     let charge = error.text("charge").or(intent.text("latest_charge")).or(intent.object("latest_charge").text("id"));
@@ -59,7 +59,7 @@ fn decline(intent: &Object<'_>) -> Option<Notice> {
 }
 
 /// An intent with its latest charge expanded.
-pub(super) fn looked_up_intent(reply: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn looked_up_intent(reply: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let mut seen = intent(reply, reference_key)?;
     if let Some(status) = &seen.unknown_status {
         return Err(Flaw::unknown("status", status));
@@ -71,7 +71,7 @@ pub(super) fn looked_up_intent(reply: &Object<'_>, reference_key: &str) -> Resul
             charge.minor_units("amount_captured", decimals)?.filter(|captured| !captured.is_zero()).or(seen.captured);
         seen.refunded = charge.minor_units("amount_refunded", decimals)?.map(Refunded::Total);
         seen.disputed = charge.flag("disputed");
-        describe_money(&mut seen, &charge, reply);
+        describe_money(&mut seen, charge, reply);
     }
     seen.particulars.method = charge.object("payment_method_details").text("type");
     seen.awaits_reference = true;
@@ -80,10 +80,11 @@ pub(super) fn looked_up_intent(reply: &Object<'_>, reference_key: &str) -> Resul
 
 /// Adds when a paid charge's money came, and what Stripe kept of it.
 /// `intent` is empty where only the charge is at hand.
-fn describe_money(seen: &mut Observation, charge: &Object<'_>, intent: &Object<'_>) {
+fn describe_money(seen: &mut Observation, charge: &Node, intent: &Node) {
     let details = charge.object("payment_method_details");
     let transaction = charge.object("balance_transaction");
-    let was_held = intent.word("capture_method") == "manual" || details.object("card").raw("capture_before").is_some();
+    let was_held =
+        intent.word("capture_method") == "manual" || details.object("card").child("capture_before").is_some();
     let is_card = matches!(details.word("type").as_str(), "card" | "card_present");
     // A card is charged at once, unless it is captured later. A debit or a slip succeeds days after its charge is made.
     let paid_at = if was_held { transaction.unix_time("created") } else { charge.unix_time("created") };
@@ -91,14 +92,14 @@ fn describe_money(seen: &mut Observation, charge: &Object<'_>, intent: &Object<'
     seen.created_at = seen.created_at.max(charge.unix_time("created")).max(transaction.unix_time("created"));
 
     // It is missing until the capture has settled.
-    if let Ok((settled, decimals)) = priced(&transaction) {
+    if let Ok((settled, decimals)) = priced(transaction) {
         seen.proceeds.fee = transaction.minor_units("fee", decimals).ok().flatten();
         seen.proceeds.net = transaction.minor_units("net", decimals).ok().flatten();
         seen.proceeds.currency = settled.currency.filter(|currency| Some(currency) != seen.currency.as_ref());
     }
 }
 
-pub(super) fn charge(charge: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn charge(charge: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let (mut seen, decimals) = priced(charge)?;
     seen.amount = charge.minor_units("amount", decimals)?;
     // A charge's metadata is a copy that does not follow edits, so a lookup may contradict it.
@@ -110,12 +111,12 @@ pub(super) fn charge(charge: &Object<'_>, reference_key: &str) -> Result<Observa
         seen.stage = Some(Stage::Paid);
         seen.captured = charge.minor_units("amount_captured", decimals)?;
         seen.refunded = charge.minor_units("amount_refunded", decimals)?.map(Refunded::Total);
-        describe_money(&mut seen, charge, &Object::default());
+        describe_money(&mut seen, charge, &Node::default());
         return Ok(seen);
     }
     seen.stage = match status.as_str() {
         // One charge is one attempt. Unless it brought money, only its intent says where the payment stands.
-        _ if charge.raw("payment_intent").is_some() => Some(Stage::Pending),
+        _ if charge.child("payment_intent").is_some() => Some(Stage::Pending),
         "pending" => Some(Stage::Pending),
         "failed" => Some(Stage::Failed),
         // An authorisation that was released or has lapsed shows as refunded.
@@ -129,7 +130,7 @@ pub(super) fn charge(charge: &Object<'_>, reference_key: &str) -> Result<Observa
 }
 
 /// From a version that counts what was never captured as refunded.
-pub(super) fn old_charge(old: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn old_charge(old: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let mut seen = charge(old, reference_key)?;
     if let (Some(Refunded::Total(total)), Some(asked), Some(captured)) = (seen.refunded, seen.amount, seen.captured) {
         seen.refunded = Some(Refunded::Total(total.saturating_sub(asked.saturating_sub(captured))));
@@ -137,7 +138,7 @@ pub(super) fn old_charge(old: &Object<'_>, reference_key: &str) -> Result<Observ
     Ok(seen)
 }
 
-pub(super) fn refund(refund: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn refund(refund: &Node) -> Result<Observation, Flaw> {
     let (mut seen, decimals) = priced(refund)?;
     let amount = refund.minor_units("amount", decimals)?.ok_or_else(|| Flaw::missing("amount"))?;
     let operation = Operation::refund(refund.required::<String>("id")?, amount).made_at(refund.unix_time("created"));
@@ -150,22 +151,22 @@ pub(super) fn refund(refund: &Object<'_>) -> Result<Observation, Flaw> {
 }
 
 /// From a version in which releasing an authorisation also makes a refund object.
-pub(super) fn old_refund(old: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn old_refund(old: &Node) -> Result<Observation, Flaw> {
     let mut seen = refund(old)?;
     seen.operation = seen.operation.take().filter(|_| has_failed(old));
     Ok(seen)
 }
 
-pub(super) fn dated_amount(refund: &Object<'_>) -> Result<Option<(Timestamp, Amount)>, Flaw> {
+pub(super) fn dated_amount(refund: &Node) -> Result<Option<(Timestamp, Amount)>, Flaw> {
     let (_, decimals) = priced(refund)?;
     Ok(refund.unix_time("created").zip(refund.minor_units("amount", decimals)?))
 }
 
-pub(super) fn has_failed(refund: &Object<'_>) -> bool {
+pub(super) fn has_failed(refund: &Node) -> bool {
     matches!(refund.word("status").as_str(), "failed" | "canceled")
 }
 
-pub(super) fn dispute(object: &Object<'_>) -> Result<Observation, Flaw> {
+pub(super) fn dispute(object: &Node) -> Result<Observation, Flaw> {
     let id: String = object.required("id")?;
     let respond_by = object.object("evidence_details").unix_time("due_by");
     let stage = match object.word("status").as_str() {
@@ -189,17 +190,17 @@ pub(super) fn dispute(object: &Object<'_>) -> Result<Observation, Flaw> {
     Ok(seen)
 }
 
-pub(super) fn warning(object: &Object<'_>, cause_field: &str) -> Observation {
+pub(super) fn warning(object: &Node, cause_field: &str) -> Observation {
     let mut seen = Observation::default();
     seen.notices.push(Notice::new(NoticeKind::Warning, object.word("id"), object.text(cause_field)));
     seen
 }
 
 /// Checkout does not copy its reference to the intent. A session can complete unpaid, as with boleto or Pix.
-pub(super) fn session(session: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn session(session: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let mut seen = Observation::default();
     let is_paid = session.word("payment_status") == "paid";
-    if is_paid && session.raw("currency").is_some() {
+    if is_paid && session.child("currency").is_some() {
         let decimals;
         (seen, decimals) = priced(session)?;
         seen.amount = session.minor_units("amount_total", decimals)?;
@@ -210,12 +211,21 @@ pub(super) fn session(session: &Object<'_>, reference_key: &str) -> Result<Obser
     Ok(seen)
 }
 
+/// What the shop may have asked, before Stripe's promotion codes and taxes: with the shipping, and without.
+pub(super) fn prices_of_session(session: &Node) -> Result<Vec<Amount>, Flaw> {
+    let (_, decimals) = priced(session)?;
+    let Some(goods) = session.minor_units("amount_subtotal", decimals)? else { return Ok(Vec::new()) };
+    let shipping = session.object("total_details").minor_units("amount_shipping", decimals)?;
+    Ok(vec![goods, goods.saturating_add(shipping.unwrap_or_default())])
+}
+
 /// A session with no intent: the order was free, or the buyer never tried to pay.
-pub(super) fn session_as_payment(object: &Object<'_>, reference_key: &str) -> Result<Observation, Flaw> {
+pub(super) fn session_as_payment(object: &Node, reference_key: &str) -> Result<Observation, Flaw> {
     let (mut seen, decimals) = priced(object)?;
     seen.amount = object.minor_units("amount_total", decimals)?;
     seen.reference = session(object, reference_key)?.reference;
     seen.created_at = object.unix_time("created");
+    seen.prices = prices_of_session(object)?;
     let is_free = seen.amount == Some(Amount::ZERO) && object.word("payment_status") != "unpaid";
     seen.stage = Some(match object.word("status").as_str() {
         "open" => Stage::Pending,

@@ -8,7 +8,7 @@ use paylatch_core::{
 use paylatch_verify::{Refusal, Secrets, Window, yoobank};
 
 use crate::Profile;
-use crate::json::{Flaw, Object, claim};
+use crate::json::{Flaw, Node, claim};
 use crate::unpublished::{Statuses, WebhookTerms};
 
 const TERMS: WebhookTerms = WebhookTerms {
@@ -58,7 +58,7 @@ impl Webhook for YooBank {
         };
         let verified = yoobank::verify(secrets, &headers, &request.body, window)?;
         let authentic = Authentic::new(verified, headers.event_type).with("event_id", headers.event_id);
-        let body = Object::or_empty(&request.body);
+        let body = Node::or_empty(&request.body);
         // A body that contradicts its header must not use up the id of the event that the header names.
         if !body.word("event_uuid").eq_ignore_ascii_case(headers.event_id) {
             return Ok(vec![authentic]);
@@ -108,7 +108,7 @@ fn read(notification: Stored<'_>, stage_of: StageOf<'_>) -> Reading {
 }
 
 fn pay_in(notification: Stored<'_>, stage: Stage, stage_of: StageOf<'_>) -> Result<Reading, Flaw> {
-    let body = Object::parse(notification.body)?;
+    let body = Node::parse(notification.body)?;
     if notification.context.get("event_id").is_none_or(|id| !id.eq_ignore_ascii_case(&body.word("event_uuid"))) {
         return Err(Flaw::Malformed("event_uuid is not the header's event id".to_owned()));
     }

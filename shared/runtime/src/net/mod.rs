@@ -24,7 +24,8 @@ use reqwest::{Client, ClientBuilder};
 use self::tls::Trust;
 use crate::causes;
 
-const ANSWER_BYTES_MAX: usize = 1024 * 1024;
+/// A page of a provider's list can be large, and is several times that once it is parsed.
+const ANSWER_BYTES_MAX: usize = 8 * 1024 * 1024;
 /// A page from DynamoDB is 1 MB before it is encoded.
 const AWS_ANSWER_BYTES_MAX: usize = 16 * 1024 * 1024;
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(3);
@@ -88,7 +89,7 @@ impl Net {
         let mut body = BytesMut::new();
         while let Some(chunk) = answer.chunk().await.map_err(failure)? {
             if body.len() + chunk.len() > bytes_max {
-                return Err(HttpError::new(format!("the answer is over {bytes_max} bytes")));
+                return Err(HttpError::TooLarge(bytes_max));
             }
             body.extend_from_slice(&chunk);
         }

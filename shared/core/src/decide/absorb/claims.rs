@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::decide::input::{DecisionInput, LookupOutcome, ReadNotification};
 use crate::decide::takeover;
-use crate::model::evidence::{Evidence, Trigger, Verdict};
+use crate::model::evidence::{Evidence, PartIds, Trigger, Verdict};
 use crate::model::payment::Payment;
 use crate::{Field, Known, NoticeKind, Observation, OrderCheck, Stage, Step, Timestamp};
 
@@ -74,7 +74,7 @@ pub(super) fn take_notices(payment: &mut Payment, seen: &Observation, at: Timest
 pub(crate) fn known_with<'a>(
     payment: &'a Payment,
     said: &[&'a Observation],
-    dispute_ids: &'a [String],
+    ids: &'a PartIds,
     took_over_at: Option<Timestamp>,
 ) -> Known<'a> {
     let evidence = &payment.evidence;
@@ -96,7 +96,10 @@ pub(crate) fn known_with<'a>(
         invoice: named_invoice.or(evidence.about.lasting.invoice.as_deref()),
         account: named_account.or(evidence.about.lasting.account.as_deref()),
         customer: named_customer.or(evidence.about.lasting.customer.as_deref()),
-        dispute_ids,
+        dispute_ids: &ids.dispute_ids,
+        refund_ids: &ids.refund_ids,
+        has_prices: !evidence.about.prices.is_empty(),
+        wants_prices: evidence.about.has_unread_prices && payment.allotment.waiting_since.is_some(),
     }
 }
 

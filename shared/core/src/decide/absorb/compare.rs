@@ -3,7 +3,7 @@
 use crate::model::evidence::comparable;
 use crate::model::hold::Objection;
 use crate::model::payment::Payment;
-use crate::{Difference, Field, HoldReason, Observation, Stage};
+use crate::{Difference, Field, HoldReason, Observation, Stage, Twin};
 
 const NOTHING: &str = "nothing";
 
@@ -79,7 +79,8 @@ fn of_the_lookup(payment: &Payment, account: Option<&str>, found: &Observation) 
 }
 
 pub(crate) fn is_of_another(payment: &Payment, found: &Observation) -> bool {
-    found.payment_id.as_ref().is_some_and(|id| id != payment.key.payment_id.as_str())
+    let stands_for = |id: &String| matches!(&found.twin, Some(Twin::PaymentOf(teller)) if teller.as_str() == id);
+    found.payment_id.as_ref().is_some_and(|id| id != payment.key.payment_id.as_str() && !stands_for(id))
 }
 
 /// Less arrived than was asked for, or money arrived for a payment that ended unpaid.

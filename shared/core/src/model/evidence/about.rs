@@ -27,10 +27,38 @@ pub(crate) struct About {
     pub(crate) refundable: Option<Amount>,
     /// See [`Observation::prices`].
     pub(crate) prices: Vec<Amount>,
+    pub(crate) has_unread_prices: bool,
+    pub(crate) needs_polling: bool,
     /// The provider's time and cause for each sort of change, kept only until that change is told.
     pub(crate) changes: BTreeMap<String, Particulars>,
-    /// As the provider spells them, where the lookup has to ask for each.
+    #[serde_with(skip_apply)]
+    #[serde(flatten)]
+    pub(crate) ids: PartIds,
+}
+
+/// As the provider spells them, where the lookup has to ask for each.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PartIds {
     pub(crate) dispute_ids: Vec<String>,
+    pub(crate) refund_ids: Vec<String>,
+}
+
+impl PartIds {
+    /// These, and those that `said` adds.
+    pub(crate) fn with(&self, said: &[&Observation]) -> Self {
+        let mut all = self.clone();
+        for seen in said {
+            for (known, named) in [(&mut all.dispute_ids, &seen.dispute_ids), (&mut all.refund_ids, &seen.refund_ids)] {
+                for id in named.iter().filter_map(|id| kept(Some(id))) {
+                    if !known.contains(&id) && known.len() < CHANGES_MAX {
+                        known.push(id);
+                    }
+                }
+            }
+        }
+        all
+    }
 }
 
 const PRICES_MAX: usize = 8;
@@ -44,17 +72,6 @@ impl About {
         self.paid_at.or(self.paid_about)
     }
 
-    /// The ids that are known, and those that `said` adds.
-    pub(crate) fn dispute_ids_with(&self, said: &[&Observation]) -> Vec<String> {
-        let mut ids = self.dispute_ids.clone();
-        for id in said.iter().flat_map(|seen| &seen.dispute_ids).filter_map(|id| kept(Some(id))) {
-            if !ids.contains(&id) && ids.len() < CHANGES_MAX {
-                ids.push(id);
-            }
-        }
-        ids
-    }
-
     /// A webhook may be late, so only a lookup says what the payment has brought.
     pub(crate) fn take_proceeds(&mut self, found: &Observation) {
         if found.proceeds != Proceeds::default() && found.stage == Some(Stage::Paid) {
@@ -63,6 +80,7 @@ impl About {
         if !found.prices.is_empty() {
             self.prices = found.prices.iter().copied().take(PRICES_MAX).collect();
         }
+        self.has_unread_prices = found.has_unread_prices && self.prices.is_empty();
         self.refundable = self.refundable.max(found.refundable);
     }
 
@@ -110,7 +128,8 @@ impl About {
         if matches!(self.origin, None | Some(Origin::Other)) {
             self.origin = seen.origin.or(self.origin);
         }
-        self.dispute_ids = self.dispute_ids_with(&[seen]);
+        self.ids = self.ids.with(&[seen]);
+        self.needs_polling |= seen.needs_polling;
         self.note_changes(seen);
     }
 

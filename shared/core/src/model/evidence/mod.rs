@@ -19,7 +19,7 @@ mod takeover;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::about::About;
+pub(crate) use self::about::{About, PartIds};
 pub(crate) use self::charge::Charge;
 pub(crate) use self::charge_facts::ChargeFacts;
 pub(crate) use self::claims::{Claims, comparable};

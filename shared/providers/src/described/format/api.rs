@@ -68,6 +68,37 @@ pub(crate) struct PaymentFormat {
     pub(crate) paid_at: Field,
     pub(crate) test_when: Condition,
     pub(crate) no_sale_when: Condition,
+    pub(crate) subscription: Field,
+    /// It is a subscription's bill, and not the first.
+    pub(crate) renewal_when: Condition,
+    /// What the shop asked, where the provider has added a tax or taken off a discount.
+    pub(crate) price: Field,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SubscriptionFormat {
+    pub(crate) path: Template,
+    pub(crate) root: Option<Pointer>,
+    pub(crate) status: Statuses<SubscriptionStatus>,
+    pub(crate) reference: Field,
+    pub(crate) customer: Field,
+    pub(crate) plan: Field,
+    pub(crate) quantity: Field,
+    pub(crate) paid_until: Field,
+    pub(crate) trial_until: Field,
+    pub(crate) cancel_at: Field,
+    pub(crate) test_when: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SubscriptionStatus {
+    Pending,
+    Active,
+    PastDue,
+    Paused,
+    Ended,
 }
 
 /// A call for the reference that the payment's order has.
@@ -129,6 +160,8 @@ pub(crate) enum DisputeStatus {
     Warning,
     /// An inquiry that has ended.
     Closed,
+    /// A newer dispute has taken its place.
+    Replaced,
     Open,
     Won,
     Lost,
@@ -186,6 +219,7 @@ pub(crate) enum RowsAre {
     Refunds,
     Disputes,
     Events,
+    Subscriptions,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -223,13 +257,14 @@ impl RowsAre {
             Self::Payments => "the list of payments",
             Self::Refunds => "refunds",
             Self::Disputes => "disputes",
+            Self::Subscriptions => "subscriptions",
             Self::Events => "the list of events",
         }
     }
 }
 
 impl PaymentFormat {
-    pub(crate) fn fields(&self) -> [(&'static str, &Field); 11] {
+    pub(crate) fn fields(&self) -> [(&'static str, &Field); 13] {
         [
             ("id", &self.id),
             ("amount", &self.amount),
@@ -242,6 +277,8 @@ impl PaymentFormat {
             ("fee", &self.fee),
             ("created_at", &self.created_at),
             ("paid_at", &self.paid_at),
+            ("subscription", &self.subscription),
+            ("price", &self.price),
         ]
     }
 }

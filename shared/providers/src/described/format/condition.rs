@@ -59,7 +59,7 @@ impl Pattern {
     fn matches_at(&self, pointer: &Pointer, scope: Scope<'_>) -> bool {
         let nodes = pointer.nodes(scope);
         // An object or a list is there, and equal to no text.
-        let mut texts = nodes.iter().map(|node| node.text().unwrap_or("{…}"));
+        let mut texts = nodes.iter().map(|node| node.as_text().unwrap_or("{…}"));
         if nodes.is_empty() { self.matches("", scope) } else { texts.any(|text| self.matches(text, scope)) }
     }
 }

@@ -124,7 +124,7 @@ impl Place {
     }
 
     pub(crate) fn texts<'a>(&'a self, scope: Scope<'a>) -> Vec<&'a str> {
-        let at = |pointer: &Pointer| pointer.nodes(scope).into_iter().filter_map(Node::text);
+        let at = |pointer: &Pointer| pointer.nodes(scope).into_iter().filter_map(Node::as_text);
         let mut texts: Vec<_> = match self {
             Self::At(pointer) => at(pointer).collect(),
             Self::EndOfUrl(pointer) => {

@@ -5,7 +5,6 @@
 mod api;
 mod condition;
 mod field;
-mod node;
 mod pointer;
 mod template;
 mod webhook;
@@ -17,17 +16,17 @@ use serde::Deserialize;
 
 pub(super) use self::api::{
     Api, ApiAuth, DisputeFormat, DisputeStatus, Each, List, Listing, Paging, PagingBy, PaymentFormat, RefundFormat,
-    RefundStatus, RowsAre,
+    RefundStatus, RowsAre, SubscriptionFormat, SubscriptionStatus,
 };
 pub(super) use self::condition::{Condition, Pattern, Statuses};
 pub(super) use self::field::{Field, Many};
-pub(super) use self::node::Node;
 pub(super) use self::pointer::{Pointer, Scope, Source, Variables};
 pub(super) use self::template::{Piece, Template};
 pub(super) use self::webhook::{
     Auth, BodyFormat, Certificate, Dedupe, Encoding, EventRule, Find, Reason, Says, Scheme, SecretEncoding,
     WebhookFormat,
 };
+pub(super) use crate::json::Node;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,6 +44,7 @@ pub(super) struct Description {
     pub(super) payment: Option<PaymentFormat>,
     pub(super) refunds: Option<RefundFormat>,
     pub(super) disputes: Option<DisputeFormat>,
+    pub(super) subscription: Option<SubscriptionFormat>,
     #[serde(default)]
     pub(super) lists: Vec<List>,
 }

@@ -116,7 +116,7 @@ impl Pointer {
     }
 
     pub(crate) fn text<'a>(&self, scope: Scope<'a>) -> Option<&'a str> {
-        self.nodes(scope).into_iter().find_map(Node::text)
+        self.nodes(scope).into_iter().find_map(Node::as_text)
     }
 
     /// The items of the lists that it reaches, or else the values themselves. Where a payment can have only one
@@ -142,7 +142,7 @@ fn take_step<'a>(node: &'a Node, step: &str, reference_key: &str) -> Vec<&'a Nod
         ("*", _) => node.items().iter().collect(),
         ("{reference_key}", _) => node.child(reference_key).into_iter().collect(),
         (_, Some((field, value))) if matches!(node, Node::List(_)) => {
-            node.items().iter().filter(|item| item.child(field).and_then(Node::text) == Some(value)).collect()
+            node.items().iter().filter(|item| item.child(field).and_then(Node::as_text) == Some(value)).collect()
         }
         _ => node.child(&step.replace("~1", "/").replace("~0", "~")).into_iter().collect(),
     }

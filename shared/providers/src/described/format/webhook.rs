@@ -136,6 +136,11 @@ pub(crate) struct EventRule {
     pub(crate) currency: Field,
     pub(crate) reference: Field,
     pub(crate) paid_at: Field,
+    /// That of the payment.
+    pub(crate) subscription: Field,
+    pub(crate) reusable_when: Condition,
+    /// Where the event holds the subscription, as its lookup would give it.
+    pub(crate) root: Option<Pointer>,
     pub(crate) dedupe: Many<Dedupe>,
 }
 
@@ -166,6 +171,10 @@ pub(crate) enum Says {
     /// Only the lookup can say how it stands now.
     DisputeChanged,
     Warning,
+    /// Its `payment_id` is that of a subscription.
+    Subscription,
+    /// Its `payment_id` is that of an invoice, whose payments a shipped provider's code finds.
+    Invoice,
 }
 
 /// A reason to ignore an event. It becomes a metric's dimension, so it comes from a fixed list.
@@ -197,7 +206,7 @@ impl EventRule {
         if self.find.is_some() { &self.payment_id } else { self.payment_id.or(&webhook.payment_id) }
     }
 
-    pub(crate) fn fields(&self) -> [(&'static str, &Field); 6] {
+    pub(crate) fn fields(&self) -> [(&'static str, &Field); 7] {
         [
             ("payment_id", &self.payment_id),
             ("id", &self.id),
@@ -205,13 +214,17 @@ impl EventRule {
             ("currency", &self.currency),
             ("reference", &self.reference),
             ("paid_at", &self.paid_at),
+            ("subscription", &self.subscription),
         ]
     }
 
     /// Every place in a request that it reads.
     pub(crate) fn pointers(&self) -> impl Iterator<Item = &Pointer> {
         let of_fields = self.fields().into_iter().flat_map(|(_, field)| field.pointers());
-        of_fields.chain(self.when.pointers()).chain(self.find.iter().flat_map(|find| find.path.pointers()))
+        of_fields
+            .chain(self.when.pointers())
+            .chain(self.reusable_when.pointers())
+            .chain(self.find.iter().flat_map(|find| find.path.pointers()))
     }
 }
 

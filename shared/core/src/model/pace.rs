@@ -1,0 +1,87 @@
+//! How fast one consumer calls a provider that has refused a call for its rate limit.
+//!
+//! Consumers share nothing. Each slows down when it is refused and creeps back up while it is not, so that together they
+//! stay just under whatever the limit is.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::Timestamp;
+
+const SECOND: Duration = Duration::from_secs(1);
+/// Rates are in calls for each hundred seconds.
+const RATE_PERIOD: Duration = Duration::from_secs(100);
+const RATE_MIN: u32 = 20;
+const FIRST_RATE_MIN: u32 = 300;
+/// What each answer adds to the rate, which comes to that many percent in a second.
+const CREEP: u32 = 3;
+/// The same, once the limit seems to have moved.
+const CLIMB: u32 = 15;
+const CLIMB_AFTER: Duration = Duration::from_secs(12);
+/// A limit is forgotten after this long with no refusal.
+const MEMORY: Duration = Duration::from_secs(120);
+/// Work that is put off comes back within this, unless the provider asks for longer.
+const PUT_OFF_MAX: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// When each call of the last second was answered.
+    answers: VecDeque<Timestamp>,
+    limit: Option<Limit>,
+}
+
+struct Limit {
+    rate: u32,
+    next_call_at: Timestamp,
+    slowed_at: Timestamp,
+    has_had_answer: bool,
+    /// Work that is put off is spread out at the rate, or it would all come back at once.
+    put_off_until: Timestamp,
+}
+
+impl Limit {
+    fn gap(&self) -> Duration {
+        RATE_PERIOD / self.rate
+    }
+}
+
+impl Pace {
+    /// Books a call, and gives how long it has to wait. `Err`: that is past `latest`, so try again after this long.
+    pub(crate) fn book(&mut self, now: Timestamp, latest: Timestamp) -> Result<Duration, Duration> {
+        self.limit.take_if(|limit| limit.slowed_at.max(limit.next_call_at - MEMORY) + MEMORY < now);
+        let Some(limit) = &mut self.limit else { return Ok(Duration::ZERO) };
+        let at = limit.next_call_at.max(now);
+        if at > latest.max(now) {
+            limit.put_off_until = (limit.put_off_until.max(at) + limit.gap()).min(at.max(now + PUT_OFF_MAX));
+            return Err(limit.put_off_until.since(now));
+        }
+        limit.next_call_at = at + limit.gap();
+        Ok(at.since(now))
+    }
+
+    pub(crate) fn note_answer(&mut self, now: Timestamp) {
+        self.answers.retain(|at| now < *at + SECOND);
+        self.answers.push_back(now);
+        if let Some(limit) = &mut self.limit {
+            limit.rate += if now < limit.slowed_at + CLIMB_AFTER { CREEP } else { CLIMB };
+            limit.has_had_answer = true;
+        }
+    }
+
+    /// Calls that were booked before it last slowed down say nothing about the new rate.
+    pub(crate) fn note_refusal(&mut self, booked_at: Timestamp, asked_wait: Duration, now: Timestamp) {
+        let answered = self.answers.iter().filter(|at| now < **at + SECOND).count();
+        let limit = self.limit.get_or_insert(Limit {
+            rate: u32::try_from(answered * 100).unwrap_or(0).max(FIRST_RATE_MIN),
+            next_call_at: now,
+            slowed_at: Timestamp::MIN,
+            has_had_answer: true,
+            put_off_until: now,
+        });
+        if booked_at > limit.slowed_at {
+            limit.rate = RATE_MIN.max(limit.rate * if limit.has_had_answer { 85 } else { 50 } / 100);
+            (limit.slowed_at, limit.has_had_answer) = (now, false);
+        }
+        limit.next_call_at = limit.next_call_at.max(now + asked_wait.max(limit.gap()));
+    }
+}

@@ -1,0 +1,177 @@
+//! What PayPal's description cannot say. A subscription's bill is a *sale*, an invoice names its own payments, and an
+//! order can be captured in parts.
+
+use async_trait::async_trait;
+use futures::future::{try_join, try_join_all};
+use paylatch_core::{Amount, LookupError, Observation, Purchase, Reference, Refunded, Stage, Status, Timestamp};
+
+use crate::bills;
+use crate::described::{Asking, Claims, Supplement};
+use crate::json::{Flaw, Node};
+
+const SALE: &str = "/v1/payments/sale/{}";
+const INVOICE: &str = "/v2/invoicing/invoices/{}";
+const PAID: [&str; 3] = ["COMPLETED", "PARTIALLY_REFUNDED", "REFUNDED"];
+
+#[derive(Debug)]
+pub(crate) struct PayPal;
+
+#[async_trait]
+impl Supplement for PayPal {
+    async fn add_to_payment(
+        &self,
+        asking: Asking<'_>,
+        capture: &Node,
+        _: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        let (id, related) = (capture.word("id"), capture.at("/supplementary_data/related_ids"));
+        if let Some(invoice) = asking.known.invoice.filter(|_| asking.is_new_money(seen)) {
+            return add_invoice(&asking.get("its invoice", INVOICE, &[invoice]).await?, &id, seen);
+        }
+        let Some(order_id) = related.text("order_id") else {
+            let has_news = !asking.known.is_told_as_paid || capture.word("status").ends_with("REFUNDED");
+            let sale = if has_news { asking.get_if_shown("its sale", SALE, &[&id]).await? } else { None };
+            return add_sale(asking, &sale.unwrap_or_default(), seen).await;
+        };
+        let may_be_a_part = related.child("authorization_id").is_some() || capture.flag("final_capture") == Some(false);
+        if may_be_a_part && asking.is_new_money(seen) {
+            let order = asking.get_if_shown("its order", "/v2/checkout/orders/{}", &[&order_id]).await?;
+            seen.purchase = purchase(&order.unwrap_or_default(), capture)?;
+        }
+        Ok(())
+    }
+
+    async fn add_to_subscription(
+        &self,
+        _: Asking<'_>,
+        subscription: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        let cycles = subscription.at("/billing_info/cycle_executions").items();
+        let has_begun = |it: &Node| it.word("tenure_type") == "REGULAR" && it.word("cycles_completed") != "0";
+        let is_in_last_trial = |it: &Node| it.word("tenure_type") == "TRIAL" && it.word("cycles_remaining") == "0";
+        if seen.subscription_status == Some(Status::Active)
+            && cycles.iter().any(is_in_last_trial)
+            && !cycles.iter().any(has_begun)
+        {
+            seen.particulars.trial_until = seen.particulars.paid_until;
+        }
+        Ok(())
+    }
+
+    async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
+        let sale = asking.get_if_shown("sales", SALE, &[id]).await?.ok_or(LookupError::NotFound)?;
+        let mut seen = Observation::default();
+        seen.stage = Some(match sale.word("state").as_str() {
+            "completed" | "partially_refunded" | "refunded" => Stage::Paid,
+            "pending" => Stage::Pending,
+            "denied" => Stage::Failed,
+            state => return Err(Flaw::unknown("status", state).into()),
+        });
+        seen.payment_id = sale.text("id");
+        seen.amount = Some(sale.object("amount").required("total")?);
+        seen.currency = Some(sale.object("amount").required("currency")?);
+        seen.created_at = sale.time("create_time");
+        seen.proceeds.fee = sale.object("transaction_fee").optional("value")?;
+        add_sale(asking, &sale, &mut seen).await?;
+        Ok(seen)
+    }
+
+    async fn follow_invoice(&self, asking: Asking<'_>, id: &str, _: &str) -> Result<Claims, LookupError> {
+        let invoice = asking.get_if_shown("invoices", INVOICE, &[id]).await?.unwrap_or_default();
+        let payments = invoice.at("/payments/transactions").items();
+        // A payment that staff have recorded by hand never came through PayPal.
+        if payments.is_empty() || payments.iter().any(|payment| payment.word("type") != "PAYPAL") {
+            return Err(LookupError::NotFollowed);
+        }
+        let mut seen = Observation::default();
+        seen.particulars.invoice = Some(id.to_owned());
+        payments.iter().map(|payment| Ok((payment.required("payment_id")?, seen.clone()))).collect()
+    }
+}
+
+async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {
+    let id = sale.word("id");
+    seen.reference = seen.reference.take().or(sale.optional("custom")?).or(sale.optional("invoice_number")?);
+    seen.particulars.subscription = sale.text("billing_agreement_id");
+    seen.prices.extend(sale.at("/amount/details").optional::<Amount>("subtotal")?);
+    match sale.word("state").as_str() {
+        "refunded" => seen.refunded = seen.amount.map(Refunded::Total),
+        "partially_refunded" => {
+            seen.refunded =
+                Some(Refunded::Total(refunded(asking, &id).await?)).filter(|it| *it != Refunded::Total(Amount::ZERO))
+        }
+        _ => {}
+    }
+    let Some(subscription) = seen.particulars.subscription.clone().filter(|_| !asking.known.is_told_as_paid) else {
+        return Ok(());
+    };
+    let plan = asking.get("its subscription", "/v1/billing/subscriptions/{}", &[&subscription]).await?;
+    // Nothing in a sale says which bill it is.
+    let since = plan.time("create_time").or(plan.time("start_time")).ok_or_else(|| Flaw::missing("create_time"))?;
+    let [since, until] =
+        [since.millis() / 1000, asking.now.millis() / 1000 + 1].map(|at| Timestamp::from_millis(at * 1000).to_string());
+    let path = "/v1/billing/subscriptions/{}/transactions?start_time={}&end_time={}";
+    let list = asking.get("its subscription's payments", path, &[&subscription, &since, &until]).await?;
+    let paid = list.objects("transactions")?.iter().filter(|bill| PAID.contains(&bill.word("status").as_str()));
+    seen.origin = Some(bills::origin_among(&id, paid.map(|bill| (bill.word("id"), bill.time("time")))));
+    seen.reference = seen.reference.take().or(plan.optional("custom_id")?);
+    seen.particulars.paid_until = plan.object("billing_info").time("next_billing_time");
+    Ok(())
+}
+
+/// A sale lists no refunds, so each that a webhook has named is asked for. Only the older API says whose it is.
+async fn refunded(asking: Asking<'_>, sale_id: &str) -> Result<Amount, LookupError> {
+    let amount_of = async |id: &String| {
+        let ids = [id.as_str()];
+        let older = asking.get_if_shown("its refunds", "/v1/payments/refund/{}", &ids);
+        let newer = asking.get_if_shown("its refunds", "/v2/payments/refunds/{}", &ids);
+        let (older, newer) = try_join(older, newer).await?;
+        let is_linked = |link: &Node| link.word("rel") == "up" && link.word("href").ends_with(&format!("/{sale_id}"));
+        Ok::<_, LookupError>(match (older, newer) {
+            (Some(it), _) if it.word("sale_id") == sale_id && it.word("state") == "completed" => {
+                it.object("amount").required("total")?
+            }
+            (_, Some(it)) if it.object("links").items().iter().any(is_linked) && it.word("status") == "COMPLETED" => {
+                it.object("amount").required("value")?
+            }
+            _ => Amount::ZERO,
+        })
+    };
+    let calls: Vec<_> = asking.known.refund_ids.iter().map(amount_of).collect();
+    Ok(try_join_all(calls).await?.into_iter().sum())
+}
+
+fn add_invoice(invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(), LookupError> {
+    let detail = invoice.object("detail");
+    seen.reference = detail.optional::<Reference>("reference")?.or(detail.optional("invoice_number")?);
+    let total: Amount = invoice.object("amount").required("value")?;
+    seen.prices = vec![total];
+    seen.prices.extend(invoice.at("/amount/breakdown/item_total").optional::<Amount>("value")?);
+    if seen.amount < Some(total) {
+        let others = invoice.at("/payments/transactions").items().iter().filter(|it| it.word("payment_id") != own_id);
+        let parts = others.map(|it| Ok((it.required("payment_id")?, it.object("amount").required("value")?)));
+        seen.purchase = Some(Purchase::new(invoice.word("id"), total, parts.collect::<Result<_, Flaw>>()?));
+        seen.prices.clear();
+    }
+    Ok(())
+}
+
+/// `None` if the capture is all that its part of the order will bring.
+fn purchase(order: &Node, own: &Node) -> Result<Option<Purchase>, Flaw> {
+    let captures = |unit: &Node| unit.at("/payments/captures").items().to_vec();
+    let is_own = |capture: &Node| capture.word("id") == own.word("id");
+    let Some(unit) = order.objects("purchase_units")?.iter().find(|unit| captures(unit).iter().any(is_own)) else {
+        return Ok(None);
+    };
+    let total: Amount = unit.object("amount").required("value")?;
+    let mut parts = Vec::new();
+    for other in captures(unit).iter().filter(|it| !is_own(it) && PAID.contains(&it.word("status").as_str())) {
+        parts.push((other.required("id")?, other.object("amount").required("value")?));
+    }
+    let has_others = !parts.is_empty() || own.flag("final_capture") == Some(false);
+    let is_split = has_others && own.object("amount").required::<Amount>("value")? < total;
+    Ok(is_split
+        .then(|| Purchase::new(format!("purchase-{}-{}", order.word("id"), unit.word("reference_id")), total, parts)))
+}

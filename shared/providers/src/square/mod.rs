@@ -1,0 +1,159 @@
+//! What Square's description cannot say. Only a payment's order has the whole price, and only an invoice names the
+//! subscription. The links run from the invoice to the payment, and never back.
+
+use async_trait::async_trait;
+use paylatch_core::{Amount, Kind, LookupError, Observation, Origin, Purchase, Stage, Status};
+use serde_json::json;
+
+use crate::described::{Asking, Claims, Supplement};
+use crate::json::{Flaw, Node, decimals};
+
+const INVOICE: &str = "/v2/invoices/{}";
+
+#[derive(Debug)]
+pub(crate) struct Square;
+
+#[async_trait]
+impl Supplement for Square {
+    async fn add_to_payment(
+        &self,
+        asking: Asking<'_>,
+        payment: &Node,
+        order: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        let Some(currency) = &seen.currency else { return Ok(()) };
+        let decimals = decimals(currency, &[])?;
+        add_fee(payment, decimals, seen);
+        if asking.is_new_money(seen) {
+            let is_gift_card = payment.at("/card_details/card").word("card_brand") == "SQUARE_GIFT_CARD";
+            if is_gift_card && payment.child("order_id").is_some() && *order == Node::Absent {
+                return Err(LookupError::Failed("the provider does not show its order".to_owned(), None));
+            }
+            add_order(order.object("order"), &payment.word("id"), decimals, seen)?;
+        }
+        match find_invoice(asking, payment, seen).await? {
+            Some(invoice) => add_invoice(asking, &invoice, seen).await,
+            None => Ok(()),
+        }
+    }
+
+    /// It stays ACTIVE, and its period moves on, whether or not the latest invoice is paid.
+    async fn add_to_subscription(
+        &self,
+        asking: Asking<'_>,
+        subscription: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        let is_active = seen.subscription_status == Some(Status::Active);
+        let Some(latest) = subscription.at("/invoice_ids/0").as_text().filter(|_| is_active) else { return Ok(()) };
+        let reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
+        let invoice = reply.object("invoice");
+        let request = invoice.at("/payment_requests/0");
+        // A buyer who is sent the invoice has until its due date.
+        let has_time = request.word("automatic_payment_source") == "NONE"
+            && request.word("due_date").as_str() >= &asking.now.to_string()[..10];
+        match invoice.word("status").as_str() {
+            "UNPAID" | "PARTIALLY_PAID" if has_time => seen.particulars.paid_until = None,
+            "UNPAID" | "PARTIALLY_PAID" | "FAILED" => seen.subscription_status = Some(Status::PastDue),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn follow_invoice(&self, asking: Asking<'_>, id: &str, event: &str) -> Result<Claims, LookupError> {
+        let reply = asking.get("invoices", INVOICE, &[id]).await?;
+        let (invoice, mut seen) = (reply.object("invoice"), Observation::default());
+        if event == "invoice.scheduled_charge_failed" {
+            (seen.kind, seen.subscription_status) = (Kind::Subscription, Some(Status::PastDue));
+            return Ok(invoice.optional("subscription_id")?.map(|id| (id, seen)).into_iter().collect());
+        }
+        seen.stage = Some(Stage::Pending);
+        seen.particulars.invoice = Some(id.to_owned());
+        let order = asking.get("its order", "/v2/orders/{}", &[&invoice.word("order_id")]).await?;
+        let payments =
+            order.at("/order/tenders").items().iter().filter_map(|tender| tender.optional("payment_id").ok()?);
+        Ok(payments.map(|id| (id, seen.clone())).collect())
+    }
+}
+
+/// An adjustment can be negative, so the fees are added up as they are written.
+fn add_fee(payment: &Node, decimals: u32, seen: &mut Observation) {
+    let fees = payment.object("processing_fee").items();
+    let total: Option<i64> = fees.iter().map(|fee| fee.object("amount_money").optional::<i64>("amount").ok()?).sum();
+    let total = total.filter(|_| !fees.is_empty()).and_then(|total| total.try_into().ok());
+    seen.proceeds.fee = total.and_then(|total| Amount::from_minor_units(total, decimals).ok());
+    seen.proceeds.net =
+        seen.proceeds.gross.or(seen.amount).zip(seen.proceeds.fee).map(|(came, fee)| came.saturating_sub(fee));
+}
+
+fn add_order(order: &Node, own_id: &str, decimals: u32, seen: &mut Observation) -> Result<(), Flaw> {
+    let money =
+        |object: &Node, name| object.object(name).minor_units("amount", decimals).map(Option::unwrap_or_default);
+    let total = money(order, "total_money")?.saturating_sub(money(order, "total_tip_money")?);
+    if total.is_zero() {
+        return Ok(());
+    }
+    let undiscounted = total.saturating_add(money(order, "total_discount_money")?);
+    let untaxed = undiscounted.saturating_sub(money(order, "total_tax_money")?);
+    // The shop may have counted the tax or the shipping in its price.
+    seen.prices =
+        vec![total, undiscounted, untaxed, untaxed.saturating_sub(money(order, "total_service_charge_money")?)];
+    if seen.amount < Some(total) {
+        let mut parts = Vec::new();
+        for tender in order.objects("tenders")? {
+            let id = tender.text("payment_id").unwrap_or(tender.word("id"));
+            let part = money(tender, "amount_money")?.saturating_sub(money(tender, "tip_money")?);
+            let has_failed = matches!(tender.object("card_details").word("status").as_str(), "VOIDED" | "FAILED");
+            parts.extend(id.parse().ok().filter(|_| id != own_id && !has_failed).map(|id| (id, part)));
+        }
+        // A part must not pass for the whole. Only with a tax or a discount do the parts add up to another price.
+        if parts.is_empty() || seen.prices.iter().all(|price| *price == total) {
+            seen.prices.clear();
+        }
+        seen.purchase = Some(Purchase::new(format!("purchase-{}", order.word("id")), total, parts));
+    }
+    Ok(())
+}
+
+async fn find_invoice(asking: Asking<'_>, payment: &Node, seen: &Observation) -> Result<Option<Node>, LookupError> {
+    if asking.known.is_told_as_paid {
+        return Ok(None);
+    }
+    if let Some(id) = asking.known.invoice {
+        return Ok(Some(asking.get("its invoice", INVOICE, &[id]).await?.object("invoice").clone()));
+    }
+    let product = payment.object("application_details").word("square_product");
+    let may_have_one = product == "INVOICES" || (product.is_empty() && seen.reference.is_none());
+    let Some(customer) = payment.text("customer_id").filter(|_| may_have_one) else { return Ok(None) };
+    let filter = json!({ "location_ids": [payment.word("location_id")], "customer_ids": [customer] });
+    let query = json!({ "limit": 100, "query": { "filter": filter, "sort": { "field": "INVOICE_SORT_DATE", "order": "DESC" } } });
+    let found = asking.search("invoices", "/v2/invoices/search", &query).await?.unwrap_or_default();
+    let invoice =
+        found.objects("invoices")?.iter().find(|invoice| invoice.text("order_id") == payment.text("order_id"));
+    // A search lags. Going on without the invoice could take a renewal for a new sale.
+    if invoice.is_none() && product == "INVOICES" {
+        return Err(LookupError::Failed("the provider does not show its invoice".to_owned(), None));
+    }
+    Ok(invoice.cloned())
+}
+
+async fn add_invoice(asking: Asking<'_>, invoice: &Node, seen: &mut Observation) -> Result<(), LookupError> {
+    seen.particulars.invoice = invoice.text("id");
+    seen.particulars.subscription = invoice.text("subscription_id");
+    seen.origin = Some(Origin::Invoice);
+    let Some(subscription) = &seen.particulars.subscription else {
+        if seen.reference.is_none() && !asking.known.has_reference {
+            seen.reference = invoice.optional("invoice_number")?;
+        }
+        return Ok(());
+    };
+    let reply = asking.get("its subscription", "/v2/subscriptions/{}", &[subscription]).await?;
+    let newest_first = reply.object("subscription").texts("invoice_ids");
+    if newest_first.last().is_some_and(|first| *first != invoice.word("id")) {
+        seen.origin = Some(Origin::Renewal);
+    }
+    // The shop binds the subscription, and may not have done so yet.
+    seen.awaits_reference = true;
+    Ok(())
+}

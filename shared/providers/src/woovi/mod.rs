@@ -1,0 +1,129 @@
+//! What Woovi's description cannot say. Money also comes with no charge: as an instalment of Pix Automático, or as a
+//! bare Pix to a static QR code or a key.
+
+use async_trait::async_trait;
+use paylatch_core::{LookupError, Observation, Origin, Stage, Status};
+
+use crate::bills;
+use crate::described::{Asking, Supplement};
+use crate::json::{Flaw, Node};
+
+const SUBSCRIPTION: &str = "/api/v1/subscriptions/{}";
+const INSTALMENTS: &str = "/api/v1/subscriptions/{}/installments";
+
+#[derive(Debug)]
+pub(crate) struct Woovi;
+
+#[async_trait]
+impl Supplement for Woovi {
+    async fn add_to_payment(
+        &self,
+        asking: Asking<'_>,
+        charge: &Node,
+        _: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        let subscription = charge.object("subscription");
+        let Some(id) = subscription.text("globalID").or(subscription.text("correlationID")) else { return Ok(()) };
+        // Woovi has made this charge, and its correlationID with it.
+        seen.reference = subscription.optional("correlationID")?;
+        seen.particulars.subscription = Some(id.clone());
+        if !asking.is_new_money(seen) {
+            return Ok(());
+        }
+        if seen.reference.is_none() {
+            seen.reference = asking
+                .get("its subscription", SUBSCRIPTION, &[&id])
+                .await?
+                .object("subscription")
+                .optional("correlationID")?;
+        }
+        let filter = seen.reference.as_ref().map_or(id, ToString::to_string);
+        let list =
+            asking.get("its subscription's charges", "/api/v1/charge?subscription={}&limit=100", &[&filter]).await?;
+        let paid = list.objects("charges")?.iter().filter(|it| {
+            it.word("status") == "COMPLETED"
+                && it
+                    .child("subscription")
+                    .is_none_or(|its| its.text("correlationID") == subscription.text("correlationID"))
+        });
+        let paid = paid.map(|it| (it.word("correlationID"), it.time("paidAt").or(it.time("createdAt"))));
+        let has_more = list.object("pageInfo").flag("hasNextPage") == Some(true);
+        seen.origin =
+            Some(if has_more { Origin::Renewal } else { bills::origin_among(&charge.word("correlationID"), paid) });
+        Ok(())
+    }
+
+    /// Only its instalments say how far it is paid.
+    async fn add_to_subscription(
+        &self,
+        asking: Asking<'_>,
+        subscription: &Node,
+        seen: &mut Observation,
+    ) -> Result<(), LookupError> {
+        if seen.subscription_status == Some(Status::Active) {
+            let list = asking
+                .get_if_shown("its instalments", INSTALMENTS, &[&subscription.word("globalID")])
+                .await?
+                .unwrap_or_default();
+            let planned = list.objects("installments")?.iter().filter(|it| it.word("status") == "SCHEDULED");
+            seen.particulars.paid_until = planned.filter_map(|it| it.time("dateGenerateCharge")).min();
+        }
+        Ok(())
+    }
+
+    async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
+        if let Some(reply) = asking.get_if_shown("instalments", "/api/v1/installments/{}", &[id]).await? {
+            return instalment(asking, reply.child("installment").unwrap_or(&reply)).await;
+        }
+        let reply =
+            asking.get_if_shown("transactions", "/api/v1/transaction/{}", &[id]).await?.ok_or(LookupError::NotFound)?;
+        Ok(bare_pix(reply.object("transaction"))?)
+    }
+}
+
+fn in_reais(object: &Node, stage: Stage) -> Result<Observation, Flaw> {
+    let mut seen = Observation::default();
+    seen.stage = Some(stage);
+    seen.amount = Some(object.minor_units("value", 2)?.ok_or_else(|| Flaw::missing("value"))?);
+    seen.currency = "BRL".parse().ok();
+    seen.created_at = object.time("createdAt");
+    seen.particulars.method = Some("pix".to_owned());
+    Ok(seen)
+}
+
+async fn instalment(asking: Asking<'_>, instalment: &Node) -> Result<Observation, LookupError> {
+    let stage = match instalment.word("status").as_str() {
+        "SCHEDULED" | "ACTIVE" => Stage::Pending,
+        "COMPLETED" => Stage::Paid,
+        "EXPIRED" => Stage::Expired,
+        "CANCELED" | "CANCEL" => Stage::Cancelled,
+        status => return Err(Flaw::unknown("status", status).into()),
+    };
+    let mut seen = in_reais(instalment, stage)?;
+    seen.payment_id = instalment.text("globalID");
+    let subscription: String = instalment.required("paymentSubscriptionGlobalID")?;
+    if !asking.known.is_told_as_paid {
+        let plan = asking.get("its subscription", SUBSCRIPTION, &[&subscription]).await?;
+        seen.reference = plan.object("subscription").optional("correlationID")?;
+        let number: u32 = instalment.required("installmentNumber")?;
+        seen.origin = Some(if number > 1 { Origin::Renewal } else { Origin::Invoice });
+    }
+    seen.particulars.subscription = Some(subscription);
+    Ok(seen)
+}
+
+fn bare_pix(pix: &Node) -> Result<Observation, Flaw> {
+    let mut seen = match pix.word("status").as_str() {
+        "CONFIRMED" | "" => in_reais(pix, Stage::Paid)?,
+        status => return Err(Flaw::unknown("status", status)),
+    };
+    seen.payment_id = pix.text("endToEndId");
+    // A charge tells its own money, and whatever is no payment is money going out.
+    seen.is_no_sale = pix.child("charge").is_some() || pix.text("type").is_some_and(|sort| sort != "PAYMENT");
+    seen.paid_at = pix.time("time");
+    seen.reference = pix.object("pixQrCode").optional("correlationID")?;
+    seen.has_reusable_reference = true;
+    seen.proceeds.fee = pix.minor_units("fee", 2)?;
+    Ok(seen)
+}
