@@ -1,5 +1,7 @@
 """The commands that change payments, one at a time and in bulk."""
 
+import pytest
+
 from local import PAID, TABLE, Dev
 from loopback import Json, Response
 from polling import eventually
@@ -30,14 +32,51 @@ def test_release_fulfils_and_records_who_and_why(shared_dev: Dev) -> None:
     assert "not held" in shared_dev.run("release", "released", code=4).stderr
 
 
-def test_dismiss_fulfils_nothing_and_retry_undoes_it(shared_dev: Dev) -> None:
+@pytest.mark.parametrize(
+    ("choice", "told", "fulfil"), [("--keep", "payment.part_paid", False), ("--fulfil", "payment.paid", True)]
+)
+def test_a_second_payment_is_released_only_with_a_choice(shared_dev: Dev, choice: str, told: str, fulfil: bool) -> None:
+    reference = f"second{choice}"
+    first = shared_dev.pay(reference=reference, amount="10.00")
+    second = shared_dev.pay_again(reference, amount="10.00")
+    refusal = shared_dev.run("release", second, code=4).stderr
+    assert all(option in refusal for option in ("--keep", "--fulfil")), refusal
+    shared_dev.run("release", second, "--keep", "--fulfil", code=2)
+
+    shared_dev.run("release", second, choice)
+
+    shared_dev.told("stripe", second, told)
+    effects = shared_dev.shop.effects(first) + shared_dev.shop.effects(second)
+    assert [(it["type"], it["data"]["fulfil"]) for it in effects] == [
+        ("payment.paid", True),
+        ("payment.held", False),
+        (told, fulfil),
+    ]
+    before, _, after = (it["data"]["order"] for it in effects)
+    assert (before["paid_total"], after["paid_total"], after["status"]) == ("10.00", "20.00", "paid")
+    assert after["version"] > before["version"]
+
+
+def test_a_reference_may_be_paid_again_if_the_settings_say_so(dev: Dev) -> None:
+    dev.configure({"orders": {"repeat_references": True}})
+
+    for _ in range(2):
+        dev.pay(reference="wallet-7")
+
+    assert [effect["data"]["fulfil"] for effect in dev.shop.received] == [True, True]
+
+
+def test_dismiss_fulfils_nothing_and_only_undismiss_undoes_it(shared_dev: Dev) -> None:
     payment_id = shared_dev.underpay("dismissed")
 
     dismissed = shared_dev.run.json("dismiss", payment_id)
     assert (dismissed["hold"], actions(dismissed)) == (None, ["dismissal of order_mismatch by tester"])
     assert shared_dev.run.json("sync", payment_id)["status"] != "paid"
 
-    shared_dev.run("retry", payment_id)
+    shared_dev.run("retry", payment_id, code=None)
+    assert shared_dev.run.json("sync", payment_id)["hold"] is None
+
+    shared_dev.run("undismiss", payment_id)
     shared_dev.told("stripe", payment_id, "payment.held", times=2)
     assert "payment.paid" not in shared_dev.shop.types(payment_id)
 
@@ -62,7 +101,7 @@ def test_an_action_on_a_hold_that_has_ended_is_refused(shared_dev: Dev) -> None:
     hold = shared_dev.payment("stripe", payment_id)["hold"]["id"]
     assert hold in shared_dev.run("show", payment_id).stdout
     shared_dev.run("dismiss", payment_id, "--hold", hold)
-    shared_dev.run("retry", payment_id)
+    shared_dev.run("undismiss", payment_id)
     shared_dev.told("stripe", payment_id, "payment.held", times=2)
 
     assert "ended or changed" in shared_dev.run("release", payment_id, "--hold", hold, code=4).stderr
@@ -121,7 +160,7 @@ def test_redeliver_repeats_the_last_effect_or_the_named_one(shared_dev: Dev) -> 
 
 
 def test_a_reference_that_could_mean_two_payments_is_refused(shared_dev: Dev) -> None:
-    ids = [shared_dev.pay(reference="twice") for _ in range(2)]
+    ids = [shared_dev.pay(reference="twice"), shared_dev.pay_again("twice")]
 
     said = shared_dev.run("redeliver", "twice", code=1).stderr
 
@@ -143,6 +182,35 @@ def test_erase_removes_bodies_and_details_and_keeps_the_guard(dev: Dev) -> None:
     assert [effect["type"] for effect in dev.run.json("sync", payment_id)["effects"]] == ["payment.paid"]
     dev.run("redeliver", payment_id, code=4)
     dev.run("erase", dev.underpay("unsettled"), "--yes", code=4)
+
+
+def test_erasing_a_customer_covers_their_invoices_and_later_webhooks_and_nobody_else(dev: Dev) -> None:
+    def stored() -> str:
+        return str(dev.client("dynamodb").scan(TableName=TABLE)["Items"])
+
+    def announce(customer: str, street: str) -> str:
+        """Pays, and has the webhook name the customer. Gives the payment's id."""
+        event = dev.webhook("stripe", PAID["stripe"])
+        intent = event["data"]["object"]
+        intent |= {"customer": customer, "shipping": {"address": {"line1": street}}}
+        dev.deliver("stripe", event)
+        return str(dev.told("stripe", intent["id"], "payment.paid")["payment_id"])
+
+    announce("cus_Ana", "1 Erased Road")
+    announce("cus_Ben", "2 Kept Road")
+    invoice = {"id": "in_1", "object": "invoice", "customer": "cus_Ana", "customer_address": {"line1": "1 Erased Road"}}
+    dev.deliver("stripe", {"id": "evt_invoice", "type": "invoice.created", "data": {"object": invoice}})
+    eventually(lambda: dev.run.json("list", "--ignored")["payments"], "the invoice to be read")
+    assert "--yes" in dev.run("erase", "--customer=cus_Ana", code=1).stderr
+    assert "Erased Road" in stored()
+
+    dev.run("erase", "--customer=cus_Ana", "--yes")
+
+    assert "Erased Road" not in stored()
+    later = announce("cus_Ana", "1 Erased Road")
+    eventually(lambda: "Erased Road" not in stored(), "the later webhook to be erased")
+    assert dev.shop.types(later) == ["payment.paid"]
+    assert "Kept Road" in stored()
 
 
 def test_a_bulk_change_shows_its_count_asks_and_touches_only_what_matches(dev: Dev) -> None:

@@ -16,6 +16,7 @@ COMMANDS = [
     "init",
     "deploy",
     "config",
+    "take-over",
     "provider",
     "doctor",
     "list",
@@ -23,12 +24,13 @@ COMMANDS = [
     "retry",
     "release",
     "dismiss",
+    "undismiss",
     "skip",
     "sync",
     "redeliver",
     "erase",
 ]
-COMMANDS += ["dead-letters", "import", "reconcile", "report", "export", "console", "completions"]
+COMMANDS += ["dead-letters", "import", "reconcile", "statement", "report", "export", "console", "completions"]
 
 
 def test_the_demo_covers_every_provider_in_code_and_leaves_nothing(paylatch: Command) -> None:

@@ -109,7 +109,7 @@ def test_the_shop_ends_up_agreeing_and_doctor_says_how_far_it_has_read(taken_ove
 
 def test_doctor_names_a_list_that_fails_and_catching_up_resumes(dev: Dev) -> None:
     payment_id = dev.send("stripe", PAID["stripe"], times=0)
-    keys = {"api_key": "paylatch-local-key", "took_over_at": days_ago(1).isoformat()}
+    keys = {"api_key": "paylatch-local-key"}
 
     with serving(lambda _: Response(500)) as url:
         dev.configure({"stripe.reconcile": keys | {"base_url": url}})

@@ -77,7 +77,7 @@ def test_a_form_that_is_posted_twice_acts_once(page: Page, shared_dev: Dev, cons
 def test_a_page_that_was_left_open_does_not_act_on_a_later_hold(page: Page, shared_dev: Dev, console: str) -> None:
     payment_id = open_a_hold(page, shared_dev, console)
     shared_dev.run("dismiss", payment_id)
-    shared_dev.run("retry", payment_id)
+    shared_dev.run("undismiss", payment_id)
     shared_dev.told("stripe", payment_id, "payment.held", times=2)
 
     page.get_by_label(NOTE_FIELD).fill("a discount")
@@ -86,6 +86,33 @@ def test_a_page_that_was_left_open_does_not_act_on_a_later_hold(page: Page, shar
     expect(page.get_by_role("alert")).to_contain_text("Not done")
     expect(page.get_by_label(NOTE_FIELD)).to_have_value("a discount")
     assert shared_dev.payment("stripe", payment_id)["hold"]
+
+
+@pytest.mark.parametrize(
+    ("name", "told", "fulfil"), [("Keep the money", "payment.part_paid", False), ("Fulfil again", "payment.paid", True)]
+)
+def test_a_second_payment_is_kept_or_fulfilled_again(
+    page: Page, shared_dev: Dev, console: str, name: str, told: str, fulfil: bool
+) -> None:
+    reference = f"order-{uuid4().hex[:8]}"
+    shared_dev.pay(reference=reference)
+    second = shared_dev.pay_again(reference)
+    page.goto(payment_page(console, second))
+    assert button(page, "Release").count() == 0
+
+    button(page, name).click()
+
+    assert shared_dev.told("stripe", second, told)["effects"][-1]["data"]["fulfil"] is fulfil
+
+
+def test_a_dismissal_can_be_taken_back(page: Page, shared_dev: Dev, console: str) -> None:
+    payment_id = open_a_hold(page, shared_dev, console)
+    assert button(page, "Take back").count() == 0
+    button(page, "Dismiss").click()
+
+    button(page, "Take back").click()
+
+    assert shared_dev.told("stripe", payment_id, "payment.held", times=2)["hold"]["reason"] == "order_mismatch"
 
 
 def test_a_release_is_followed_until_the_hold_has_lifted(page: Page, dev: Dev) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from playwright.sync_api import Page, expect
 
 import local
-from books import days_ago
 from browsing import button, link, rows
 from local import PAID, Dev
 from loopback import Response, free_port, serving
@@ -96,7 +95,7 @@ def test_failing_lookups_are_that_providers_outage(page: Page, dev: Dev) -> None
 
 
 def test_accounts_show_the_state_of_catching_up(page: Page, dev: Dev) -> None:
-    keys = {"api_key": LOOKUP_KEY, "took_over_at": days_ago(1).isoformat()}
+    keys = {"api_key": LOOKUP_KEY}
     stripe = "tr:has(strong:text-is('stripe'))"
     page.goto(f"{dev.console}accounts")
     expect(page.locator(stripe).locator(".pill")).to_have_text("Off")

@@ -224,7 +224,11 @@ def test_a_page_of_a_list_shows_its_rows_and_the_next_page(acme: Command) -> Non
     assert {"lists[0].rows /data 1 row", "row 1: payment_id /id pay_1"} < set(first)
     assert first[-1] == "lists[0].paging the next page c2"
     assert {"lists[1].rows /refunds 1 row", "row 1: payment_id /payment pay_7"} < set(second)
-    assert "this page is the last" in second[-1]
+    # A provider may cap the size, so only an empty page ends such a list.
+    assert second[-1] == "lists[1].paging the next page 1"
+    save(acme, "refunds.json", {"refunds": []})
+    empty = lines(acme("provider", "check", FILE, "--list=refunds.json", "--list-number=1"))
+    assert "this page is the last" in empty[-1]
     assert "no such list" in third.stderr
 
 

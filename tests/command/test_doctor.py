@@ -13,6 +13,7 @@ from polling import eventually
 
 # Each right of a restricted key, as Stripe's Dashboard names it, and a list that needs it.
 STRIPE_LISTS = {
+    "PaymentIntents": "/v1/payment_intents",
     "Charges": "/v1/refunds",
     "Disputes": "/v1/disputes",
     "Checkout Sessions": "/v1/checkout/sessions",
@@ -90,10 +91,10 @@ def test_each_right_that_a_stripe_key_lacks_is_named(healthy: Dev, lacking: list
 
     with serving(stripe) as url:
         healthy.configure({"stripe.reconcile": {"api_key": "rk_test_only", "base_url": url}})
-        found = notes(healthy)
+        checks = healthy.run.json("doctor", code=1)["checks"]
 
-    without_explanations = [(check, detail.partition(" (")[0]) for check, detail in found]
-    assert without_explanations == [("stripe key", f"it may not read {right}") for right in lacking]
+    found = [it["detail"].partition(",")[0] for it in checks if it["check"] == "stripe key" and not it["ok"]]
+    assert found == [f"it may not read {right}" for right in lacking]
 
 
 def test_each_wrong_setting_is_found(healthy: Dev) -> None:

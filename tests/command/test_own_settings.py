@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import local
+import payments
 import settings
 import shop as shop_server
 from local import PAID, Dev
@@ -73,6 +74,18 @@ def test_the_files_secrets_replace_the_local_ones_and_send_signs_with_them(tmp_p
         assert dev.api("GET", "/v1/payments", token=local.OPERATOR_TOKEN).status == 401
 
     assert (own_shop.types(payment_id), own_shop.rejected) == (["payment.paid"], [])
+
+
+def test_only_the_files_accounts_exist(tmp_path: Path, own_shop: Shop) -> None:
+    with running(tmp_path, own_shop, own_shop.url) as dev:
+        assert "has no account yoobank" in dev.run("send", "yoobank", PAID["yoobank"], code=1).stderr
+        assert send(dev.url, sign("yoobank", payments.paid("yoobank").event, local.WEBHOOK_SECRET)).status == 404
+
+
+def test_the_banner_leaves_out_a_urls_query(tmp_path: Path, own_shop: Shop) -> None:
+    with running(tmp_path, own_shop, f"{own_shop.url}/effects?token=marker") as dev:
+        assert f"{own_shop.url}/effects" in dev.log()
+        assert "marker" not in dev.log()
 
 
 def test_forward_wins_over_the_files_url(tmp_path: Path, own_shop: Shop) -> None:

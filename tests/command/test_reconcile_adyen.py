@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -195,16 +196,16 @@ def test_a_payment_that_was_lost_on_the_first_day_of_the_period_is_found(dev: De
     assert differences(reconcile(dev, lost.paid(), code=1)) == {lost.id: "missing_here"}
 
 
-def test_fix_does_not_ship_what_was_paid_before_the_takeover(dev: Dev) -> None:
-    dev.configure({"adyen.reconcile": {"took_over_at": days_ago(2).isoformat()}})
+def test_fix_does_not_ship_what_was_paid_before_the_takeover(tmp_path: Path) -> None:
     shipped, missed = Sale("10.00", at=days_ago(3)), Sale("20.00", at=days_ago(1))
     refund = Sale("10.00", shipped.id).refunded("4.00", psp_reference())
 
-    reconcile(dev, shipped.paid() + missed.paid() + refund, "--fix")
+    with local.running(tmp_path, took_over_at=days_ago(2).isoformat()) as dev:
+        reconcile(dev, shipped.paid() + missed.paid() + refund, "--fix")
 
-    dev.told("adyen", missed.id, "payment.paid")
-    dev.told("adyen", shipped.id, "payment.refunded")
-    assert told(dev, shipped) == [("payment.refunded", 4)]
+        dev.told("adyen", missed.id, "payment.paid")
+        dev.told("adyen", shipped.id, "payment.refunded")
+        assert told(dev, shipped) == [("payment.refunded", 4)]
 
 
 KNOWN, LOST = Sale("1234.56"), Sale("20.00", at=days_ago(1))

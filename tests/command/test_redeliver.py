@@ -110,7 +110,7 @@ def test_money_is_untaken_from_its_dismissal_until_its_refund(dev: Dev) -> None:
     assert untaken(dev) == set()
 
 
-def test_money_is_untaken_from_a_dismissed_refusal_until_its_retry(shared_dev: Dev) -> None:
+def test_money_is_untaken_from_a_dismissed_refusal_until_that_is_taken_back(shared_dev: Dev) -> None:
     shared_dev.shop.answer = Response.of({"refuse": "out of stock"}, 422)
     payment_id = shared_dev.send("stripe", PAID["stripe"])
     shared_dev.until("stripe", payment_id, lambda payment: payment["hold"])
@@ -119,7 +119,7 @@ def test_money_is_untaken_from_a_dismissed_refusal_until_its_retry(shared_dev: D
     shared_dev.run("dismiss", payment_id)
     assert payment_id in untaken(shared_dev)
 
-    shared_dev.run("retry", payment_id)
+    shared_dev.run("undismiss", payment_id)
     shared_dev.told("stripe", payment_id, "payment.paid")
     assert payment_id not in untaken(shared_dev)
 

@@ -3,18 +3,21 @@
 import re
 import stat
 import tomllib
-from datetime import UTC, datetime
 
 import pytest
 
+import local
 import settings
 from command import Command
+from loopback import Json
 from project import PROVIDERS
 
 MARKER = "marker-secret"
 
 
 def made_up(variable: str) -> str:
+    if variable == "ADYEN_CAPTURE":
+        return "manual"
     if "URL" in variable:
         return "http://127.0.0.1:9/{id}" if variable.endswith("LOOKUP_URL") else "http://127.0.0.1:9/"
     # An API key may not be the webhook's secret, and some have two parts.
@@ -22,7 +25,11 @@ def made_up(variable: str) -> str:
 
 
 def write_keys(paylatch: Command, account: str, secret: str, api_key: str, *, live: bool) -> None:
-    sections = {f"{account}.webhook": {"secrets": [secret]}, f"{account}.reconcile": {"api_key": api_key, "live": live}}
+    sections: dict[str, Json] = {
+        f"{account}.webhook": {"secrets": [secret]},
+        f"{account}.reconcile": {"api_key": api_key, "live": live, "took_over_at": "not yet"},
+        "orders": {"required": True},
+    }
     (paylatch.folder / "paylatch.toml").write_text(settings.toml(sections))
 
 
@@ -48,13 +55,6 @@ def test_init_has_only_the_chosen_providers_and_new_secrets_each_time(paylatch: 
     assert len(set(secrets)) == 8
 
 
-def test_init_asks_for_every_further_type_of_effect(paylatch: Command) -> None:
-    paylatch("init")
-
-    written = tomllib.loads((paylatch.folder / "paylatch.toml").read_text())
-    assert written["effects"]["also"] == ["attempts", "subscriptions", "warnings"]
-
-
 def test_init_offers_adyens_methods_with_no_capture_and_leaves_them_off(paylatch: Command) -> None:
     variables = re.findall(r"^  ([A-Z_]+)$", paylatch("init", "adyen").stdout, re.M)
     paylatch.environment = {name: made_up(name) for name in variables}
@@ -64,22 +64,18 @@ def test_init_offers_adyens_methods_with_no_capture_and_leaves_them_off(paylatch
     assert "Adyen does not sign" in offered
 
     accepted = offered.replace("# automatic_capture_methods", "automatic_capture_methods")
-    file.write_text(accepted.replace('capture = "automatic"', 'capture = "manual"'))
+    file.write_text(accepted)
 
     assert "blik" in tomllib.loads(accepted)["adyen"]["reconcile"]["automatic_capture_methods"]
     assert "adyen.reconcile" in paylatch.json("config", "check")["sections"]
 
 
-def test_init_takes_every_provider_over_from_now_and_warns_of_it(paylatch: Command) -> None:
-    before = datetime.now(UTC).replace(microsecond=0)
+def test_init_only_watches_every_provider_and_has_payments_wait_for_their_orders(paylatch: Command) -> None:
+    paylatch("init", ",".join(PROVIDERS))
 
-    shown = paylatch("init", ",".join(PROVIDERS)).stdout
-
-    text = (paylatch.folder / "paylatch.toml").read_text()
-    (moment,) = {tomllib.loads(text)[name]["reconcile"]["took_over_at"] for name in PROVIDERS}
-    assert before <= datetime.fromisoformat(moment) <= datetime.now(UTC)
-    assert "ship twice" in text
-    assert "took_over_at" in shown
+    written = tomllib.loads((paylatch.folder / "paylatch.toml").read_text())
+    assert {written[name]["reconcile"]["took_over_at"] for name in PROVIDERS} == {"not yet"}
+    assert written["orders"]["required"] is True
 
 
 def test_init_overwrites_nothing(paylatch: Command) -> None:
@@ -116,8 +112,38 @@ def test_a_mistake_is_named_and_its_value_is_not(paylatch: Command, text: str, n
     assert MARKER not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(
+    ("section", "key"), [("orders", "required"), ("stripe.reconcile", "took_over_at"), ("adyen.reconcile", "capture")]
+)
+def test_a_choice_that_has_no_safe_default_must_be_made(paylatch: Command, section: str, key: str) -> None:
+    sections = settings.sections("http://127.0.0.1:9", shop_url=None)
+    del sections[section][key]
+    (paylatch.folder / "paylatch.toml").write_text(settings.toml(sections))
+
+    refusal = paylatch("config", "check", code=1).stderr
+
+    assert re.findall(r"setting (\S+) is missing", refusal) == [f"{section}.{key}"]
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "secret"),
+    [
+        ("yoobank.webhook", "secrets", local.WEBHOOK_SECRET),
+        ("effects", "secrets", local.EFFECT_SECRET),
+        ("api", "tokens", local.SHOP_TOKEN),
+        ("api", "operator_tokens", local.OPERATOR_TOKEN),
+    ],
+)
+def test_a_public_secret_of_dev_is_refused(paylatch: Command, section: str, key: str, secret: str) -> None:
+    sections = settings.sections("http://127.0.0.1:9", "http://127.0.0.1:9")
+    sections[section][key].append(secret)
+    (paylatch.folder / "paylatch.toml").write_text(settings.toml(sections))
+
+    assert f"{section}.{key} holds a secret of `paylatch dev`" in paylatch("config", "check", code=1).stderr
+
+
 def test_push_needs_a_stack(paylatch: Command) -> None:
-    (paylatch.folder / "paylatch.toml").touch()
+    (paylatch.folder / "paylatch.toml").write_text("[orders]\nrequired = true\n")
     assert "--stack" in paylatch("config", "push", code=1).stderr
 
 
@@ -127,7 +153,7 @@ def test_push_needs_a_stack(paylatch: Command) -> None:
     [
         ("whsec_", "pk_live_", True, "reconcile.api_key is a publishable key"),
         ("whsec_", "whsec_other_", True, "reconcile.api_key is a webhook's secret"),
-        ("whsec_", "sk_live_", False, "reconcile.api_key is a live key, so set live = true"),
+        ("whsec_", "sk_live_", False, "reconcile.api_key is a live key, so remove live = false"),
         ("whsec_", "rk_test_", True, "reconcile.api_key is a test key"),
         ("sk_live_", "rk_live_", True, "webhook.secrets holds an API key"),
         ("same_", "same_", True, "webhook.secrets holds an API key"),
@@ -151,7 +177,7 @@ def test_a_key_in_the_wrong_place_is_named_and_not_shown(
 def test_keys_in_their_places_pass(paylatch: Command, secret: str, api_key: str, live: bool) -> None:
     write_keys(paylatch, "stripe", secret, api_key, live=live)
 
-    assert paylatch.json("config", "check")["sections"] == ["stripe.reconcile", "stripe.webhook"]
+    assert paylatch.json("config", "check")["sections"] == ["orders", "stripe.reconcile", "stripe.webhook"]
 
 
 def test_init_adds_an_account_to_an_existing_file_once(paylatch: Command) -> None:

@@ -173,8 +173,14 @@ def test_a_described_providers_event_does_what_its_script_says(cloud: Cloud, nam
         cloud.configure("timing", hold_after=1)  # What no lookup confirms is retried for that long.
     assert cloud.receive(name) == 200
     cloud.consume()
-    while "held" in event.tells and "payment.held" not in [effect["type"] for effect in cloud.shop.received]:
-        cloud.retry_until(cloud.shop.received, len(cloud.shop.received) + 1)
+
+    def has_a_hold() -> bool:
+        cloud.sweep()
+        cloud.consume()
+        return "held" in [item.get("flag") for item in cloud.items()]
+
+    if "held" in event.tells:
+        eventually(has_a_hold, "the hold")
 
     told = [effect["type"] for effect in cloud.shop.received]
     is_held = "held" in [item.get("flag") for item in cloud.items()]
@@ -183,7 +189,9 @@ def test_a_described_providers_event_does_what_its_script_says(cloud: Cloud, nam
     assert cloud.shop.rejected == []
     assert is_held == ("held" in event.tells)
     # A script says what an event adds to the one before it, and here the shop has not heard of that one.
-    if event.after is None:
+    if any("#notification-" in item["pk"] for item in cloud.items("p#")):
+        assert told == []  # A hold on money that belongs to no payment is the operator's alone.
+    elif event.after is None:
         assert told == ["payment.held" if it == "held" else it for it in event.tells if it != "ignored"]
 
 

@@ -16,6 +16,7 @@ from signers import sign
 from template import ALL_PROVIDERS, Plan
 
 MARKER = "marker-of-personal-data"
+IPN = Request("POST", "/webhooks/mercadopago?topic=payment&id=123", body=b"{}")
 
 
 def emitted(log: str) -> dict[tuple[str, str, str], float]:
@@ -31,6 +32,11 @@ def emitted(log: str) -> dict[tuple[str, str, str], float]:
     return found
 
 
+def watched_by(alarm: Json) -> list[Json]:
+    """An alarm names one metric itself, or several in a calculation."""
+    return [it["MetricStat"]["Metric"] for it in alarm.get("Metrics", []) if "MetricStat" in it] or [alarm]
+
+
 @pytest.mark.parametrize("level", ["info", "error"])
 def test_every_alarms_metric_is_emitted_with_its_dimensions(cloud: Cloud, level: str) -> None:
     plan = Plan(**ALL_PROVIDERS, LogLevel=level)
@@ -39,9 +45,12 @@ def test_every_alarms_metric_is_emitted_with_its_dimensions(cloud: Cloud, level:
     # Its list cannot be read, so catching up falls behind.
     stripe = {"api_key": "rk_test_1", "base_url": "http://127.0.0.1:9", "took_over_at": "2020-01-01T00:00:00Z"}
     cloud.environment["PAYLATCH_STRIPE_RECONCILE"] = json.dumps(stripe)
-    alarms = [alarm for alarm in plan.of_type("AWS::CloudWatch::Alarm") if not alarm["Namespace"].startswith("AWS/")]
-    watched = {(alarm["Namespace"], alarm["MetricName"], json.dumps(alarm["Dimensions"])) for alarm in alarms}
+    metrics = [metric for alarm in plan.of_type("AWS::CloudWatch::Alarm") for metric in watched_by(alarm)]
+    own = [metric for metric in metrics if not metric["Namespace"].startswith("AWS/")]
+    watched = {(metric["Namespace"], metric["MetricName"], json.dumps(metric["Dimensions"])) for metric in own}
 
+    cloud.invoke("mercadopago", event_files.from_gateway(IPN))
+    cloud.receive("mercadopago/unknown-type")
     cloud.receive("yoobank/forged")
     cloud.invoke("consumer", event_files.from_queue(["{", '{"v": 999}']))
     cloud.shop.answer = Response.of({"refuse": "no"}, 422)
@@ -52,14 +61,12 @@ def test_every_alarms_metric_is_emitted_with_its_dimensions(cloud: Cloud, level:
     cloud.retry_until(cloud.shop.received, 4)
     cloud.sweep()
 
-    assert len(watched) == 7
+    assert len(watched) == 10
     assert watched - {key for key, value in emitted(cloud.log()).items() if value > 0} == set()
 
 
 def test_an_unsigned_ipn_call_is_counted_apart_from_the_refusals_that_ring_an_alarm(cloud: Cloud) -> None:
-    ipn = Request("POST", "/webhooks/mercadopago?topic=payment&id=123", body=b"{}")
-
-    answer = cloud.invoke("mercadopago", event_files.from_gateway(ipn))
+    answer = cloud.invoke("mercadopago", event_files.from_gateway(IPN))
 
     assert answer["statusCode"] == 401
     assert {name for _, name, _ in emitted(cloud.log())} == {"Unsigned"}

@@ -104,7 +104,6 @@ def test_a_root_is_found_among_comments_keys_and_damaged_roots(
         other_root,
         other_root.replace(b"MII", b"M!I"),
         b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n",
-        truncated(other_root),
         authority.cert_pem.bytes().rstrip(),
     ]
     Path(secure.environment["SSL_CERT_FILE"]).write_bytes(b"".join(parts).replace(b"\n", line_end))

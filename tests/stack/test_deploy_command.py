@@ -1,6 +1,7 @@
 """`paylatch deploy`, with a stand-in for SAM and a real stack on ministack."""
 
 import json
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,13 +21,15 @@ from fake_sam import Sam, elf, option, overrides
 from loopback import Json, Response, serving
 from polling import eventually
 from project import PROVIDERS
-from settings import EFFECT_SECRET, SECRETS, WEBHOOK_SECRETS
+from settings import EFFECT_SECRET, SECRETS, TOOK_OVER_AT, WEBHOOK_SECRETS
 from shop import Shop
 from signers import sign
 from template import REGION, TEMPLATE
 
 # One is on by default and one is off, and neither needs a lookup.
 CHOSEN = ("hiboupay", "adyen")
+# What a first deploy needs in order to ask nothing.
+UNATTENDED = ("--yes", "--parameter=AlarmEmail=ops@example.com")
 
 
 @dataclass
@@ -74,6 +77,9 @@ class Checkout:
 def checked_out(aws: Ministack, shop: Shop, folder: Path) -> Iterator[Checkout]:
     (folder / "template.yaml").write_text(TEMPLATE.read_text())
     sections: dict[str, Json] = {f"{name}.webhook": {"secrets": [WEBHOOK_SECRETS[name]]} for name in CHOSEN}
+    sections["hiboupay.reconcile"] = {"took_over_at": TOOK_OVER_AT}
+    sections["adyen.reconcile"] = {"took_over_at": TOOK_OVER_AT, "capture": "automatic"}
+    sections["orders"] = {"required": False}
     sections["effects"] = {"url": shop.url, "secrets": [EFFECT_SECRET]}
     with fake_sam.installed(aws, folder) as sam:
         command = Command(folder, aws.environment | {"PATH": str(sam.path)})
@@ -91,7 +97,7 @@ def first(
     ministack: Ministack, shop: Shop, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[tuple[Checkout, CompletedProcess[str]]]:
     with checked_out(ministack, shop, tmp_path_factory.mktemp("checkout")) as checkout:
-        yield checkout, checkout.deploy("--yes", "--parameter", "LogRetentionDays=7")
+        yield checkout, checkout.deploy(*UNATTENDED, "--parameter", "LogRetentionDays=7")
 
 
 @pytest.fixture
@@ -196,8 +202,43 @@ def test_a_dry_run_shows_the_changes_and_makes_none(new: Checkout) -> None:
 
 
 def test_it_asks_first(new: Checkout) -> None:
-    assert "Go on? There is no terminal to ask on: pass --yes" in new.refusal()
-    assert "nothing was changed" in new.refusal(typed="\n")
+    assert "Go on? There is no terminal to ask on: pass --yes" in new.refusal("--parameter=AlarmEmail=")
+    assert "nothing was changed" in new.refusal("--parameter=AlarmEmail=", typed="\n")
+
+
+def test_a_first_deploy_asks_where_the_alarms_go(new: Checkout) -> None:
+    assert "nobody would get the alarms" in new.refusal("--yes")
+    new.sam.exits["deploy"] = 1
+
+    new.deploy(typed="no address\nops@example.com\ny\n", code=1)
+
+    assert overrides(new.sam.calls[-1])["AlarmEmail"] == "ops@example.com"
+
+
+@pytest.mark.parametrize(
+    ("options", "typed", "is_watched"),
+    [
+        ([], "y\ny\n", True),
+        ([], "n\ny\n", False),
+        (["--yes"], None, True),
+        (["--yes", "--no-other-handler"], None, False),
+    ],
+)
+def test_a_new_account_is_taken_over_only_if_it_has_no_other_handler(
+    new: Checkout, options: list[str], typed: str | None, is_watched: bool
+) -> None:
+    new.sections["hiboupay.reconcile"] = {"took_over_at": "not yet"}
+    new.sam.exits["deploy"] = 1
+
+    assert "`sam deploy` failed" in new.deploy("--parameter=AlarmEmail=", *options, typed=typed, code=1).stderr
+
+    written = tomllib.loads((new.command.folder / "paylatch.toml").read_text())
+    assert (written["hiboupay"]["reconcile"]["took_over_at"] == "not yet") == is_watched
+    assert written["adyen"]["reconcile"]["took_over_at"] == TOOK_OVER_AT
+
+
+def test_a_table_that_is_not_there_is_refused(new: Checkout) -> None:
+    assert "the table misspelt cannot be read" in new.refusal(*UNATTENDED, "--parameter=ExistingTable=misspelt")
 
 
 @pytest.mark.parametrize(
@@ -231,7 +272,7 @@ def test_settings_are_checked_first(new: Checkout, section: str, keys: Json, nam
 
 
 def test_a_file_with_no_provider_is_refused(new: Checkout) -> None:
-    new.sections = {"effects": new.sections["effects"]}
+    new.sections = {name: new.sections[name] for name in ("effects", "orders")}
 
     assert "no provider" in new.refusal("--yes")
 
@@ -265,7 +306,7 @@ def test_a_parameter_cannot_contradict_the_rest(new: Checkout, parameter: str, a
 def test_a_binary_that_could_not_start_is_not_deployed(new: Checkout, binary: bytes) -> None:
     new.sam.miscompiled["sweeper"] = binary
 
-    done = new.deploy("--yes", "--architecture=arm64", code=1)
+    done = new.deploy(*UNATTENDED, "--architecture=arm64", code=1)
 
     assert "SweeperFunction/bootstrap is not built for Linux on arm64" in done.stderr
     assert [call[0] for call in new.sam.calls] == ["build"]
@@ -305,7 +346,7 @@ def test_a_stack_keeps_its_architecture(new: Checkout) -> None:
 def test_it_stops_where_sam_fails(new: Checkout, step: str) -> None:
     new.sam.exits[step] = 1
 
-    assert f"`sam {step}` failed" in new.deploy("--yes", code=1).stderr
+    assert f"`sam {step}` failed" in new.deploy(*UNATTENDED, code=1).stderr
     assert new.sam.calls[-1][0] == step
     assert new.pushed() == {}
 
@@ -315,7 +356,7 @@ def test_a_bundle_needs_no_rust_and_no_source(new: Checkout) -> None:
     (new.command.folder / "template.yaml").unlink()
     new.sam.exits["deploy"] = 1
 
-    new.deploy("--yes", "--from", new.bundle("arm64"), "--s3-bucket=code", code=1)
+    new.deploy(*UNATTENDED, "--from", new.bundle("arm64"), "--s3-bucket=code", code=1)
 
     (deploy,) = new.sam.calls
     assert (option(deploy, "--template-file"), option(deploy, "--s3-bucket")) == ("bundle/template.yaml", "code")

@@ -38,11 +38,8 @@ class Reader:
         with started(program, self.folder / "reader.log", environment) as process:
             yield process
 
-    def order(self, reference: str) -> None:
-        self.db.execute("INSERT INTO orders (reference) VALUES (?)", [reference])
-
     def shipped(self, reference: str) -> int:
-        return int(self.db.execute("SELECT shipped FROM orders WHERE reference = ?", [reference]).fetchone()[0])
+        return int(self.db.execute("SELECT count(*) FROM shipments WHERE reference = ?", [reference]).fetchone()[0])
 
     def applied(self) -> list[str]:
         return [row[0] for row in self.db.execute("SELECT id FROM effects ORDER BY rowid")]
@@ -64,15 +61,15 @@ def stack(ministack: Ministack, lookups: Lookups) -> Iterator[Stack]:
 @pytest.fixture
 def reader(stack: Stack, tmp_path: Path) -> Iterator[Reader]:
     with closing(sqlite3.connect(tmp_path / "shop.sqlite3", isolation_level=None)) as db:
-        db.execute("CREATE TABLE orders (reference TEXT PRIMARY KEY, shipped INTEGER DEFAULT 0)")
+        db.execute("CREATE TABLE shipments (reference TEXT NOT NULL)")
         db.execute("CREATE TABLE effects (id TEXT PRIMARY KEY)")
         yield Reader(stack, tmp_path, db)
 
 
-def enqueue(stack: Stack, reference: str, kind: str, refunded_total: str = "0") -> None:
+def enqueue(stack: Stack, reference: str, kind: str, version: int = 1) -> None:
     """An effect of the order's one payment. Each send is new to SQS, as a repeat is after five minutes."""
-    data = {"provider": "stripe", "payment_id": reference, "reference": reference, "order_check": "matched"}
-    effect = {"id": f"{reference} {kind}", "type": f"payment.{kind}", "data": data | {"refunded_total": refunded_total}}
+    data = {"reference": reference, "fulfil": kind == "paid", "order": {"status": kind, "version": version}}
+    effect = {"id": f"{reference} {kind}", "type": f"payment.{kind}", "data": data}
     stack.aws.client("sqs").send_message(
         QueueUrl=stack.outputs["EffectQueueUrl"],
         MessageBody=json.dumps(effect),
@@ -84,7 +81,6 @@ def enqueue(stack: Stack, reference: str, kind: str, refunded_total: str = "0") 
 def test_a_webhook_ships_its_order_once(stack: Stack, reader: Reader, lookups: Lookups) -> None:
     payment = payments.paid("yoobank")
     lookups.script("yoobank", payment.id, payment.lookup or {})
-    reader.order(payment.reference)
 
     with reader.running():
         assert stack.send(sign("yoobank", payment.event)).status == 200
@@ -98,22 +94,26 @@ def test_a_webhook_ships_its_order_once(stack: Stack, reader: Reader, lookups: L
 
 def test_a_failed_effect_holds_up_only_its_own_payment(stack: Stack, reader: Reader) -> None:
     enqueue(stack, "late", "paid")
-    enqueue(stack, "late", "refunded", "5.00")
+    enqueue(stack, "late", "refunded", version=2)
     enqueue(stack, "prompt", "paid")
     enqueue(stack, "prompt", "paid")
-    reader.order("prompt")
+    reader.db.execute(
+        "CREATE TRIGGER outage BEFORE INSERT ON shipments WHEN new.reference = 'late' "
+        "BEGIN SELECT raise(ABORT, 'cannot ship late'); END"
+    )
 
     with reader.running() as process:
-        process.says(r"(?s)(no order late).*no order late")
+        process.says(r"(?s)(cannot ship late).*cannot ship late")
         eventually(lambda: reader.shipped("prompt"), "the other order to ship")
         assert reader.applied() == ["prompt paid"]
 
-        reader.order("late")
+        reader.db.execute("DROP TRIGGER outage")
         reader.drain()
 
     assert reader.applied() == ["prompt paid", "late paid", "late refunded"]
     assert (reader.shipped("prompt"), reader.shipped("late")) == (1, 1)
-    assert reader.db.execute("SELECT total FROM refunds").fetchall() == [("5.00",)]
+    (state,) = reader.db.execute("SELECT state FROM order_states WHERE reference = 'late'").fetchone()
+    assert json.loads(state)["status"] == "refunded"
 
 
 def test_a_stack_cannot_have_both_a_queue_and_a_bus(stack: Stack) -> None:

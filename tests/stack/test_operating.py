@@ -36,20 +36,10 @@ def stack(ministack: Ministack) -> Iterator[Stack]:
 @pytest.fixture(scope="module")
 def paylatch(stack: Stack, sections: dict[str, Json], tmp_path_factory: pytest.TempPathFactory) -> Command:
     """With no rights but those of the stack's policy for operators."""
-    command = Command(tmp_path_factory.mktemp("operator"), user_with(stack, "OperatorPolicyArn"))
+    command = Command(tmp_path_factory.mktemp("operator"), stack.user_with("OperatorPolicyArn"))
     (command.folder / "paylatch.toml").write_text(settings.toml(sections))
-    command("config", "push")
+    command("config", "push", "--yes")
     return command
-
-
-def user_with(stack: Stack, policy: str) -> dict[str, str]:
-    """The environment of a new user of the emulator, who has the policy that this output names."""
-    iam, name = stack.aws.client("iam"), f"user-{uuid4().hex[:8]}"
-    iam.create_user(UserName=name)
-    iam.attach_user_policy(UserName=name, PolicyArn=stack.outputs[policy])
-    key = iam.create_access_key(UserName=name)["AccessKey"]
-    credentials = {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
-    return stack.aws.environment | credentials | {"PAYLATCH_STACK": stack.name}
 
 
 def parameter(stack: Stack, name: str) -> Json:
@@ -105,35 +95,35 @@ def test_push_shows_keys_and_deletes_only_when_told(paylatch: Command, stack: St
     def stored() -> Json:
         return dict(json.loads(parameter(stack, "orders")["Value"]))
 
-    first, second = ({"orders": {"reference_prefix": prefix}} for prefix in ("", "marker"))
-    assert "--prune" in push(first)
+    timing = {"timing": {"hold_after": 86400}}
+    first, second = ({"orders": {"required": False, "reference_prefix": prefix}} for prefix in ("", "marker"))
+    assert "--prune" in push(first | timing)
     shown = push(second, "--dry-run")
     assert "orders.reference_prefix" in shown
     assert "marker" not in shown
-    push(second | {"timing": {"retry": []}}, code=1)
+    assert "timing.retry" in push(second | {"timing": {"retry": []}}, code=1)
     assert "--yes" in push(sections, "--prune", code=1)
     assert stored() == first["orders"]
 
     push(sections, "--prune", "--yes")
 
+    assert stored() == sections["orders"]
     with pytest.raises(Exception, match="ParameterNotFound"):
-        stored()
+        parameter(stack, "timing")
 
 
 def test_push_asks_when_the_takeover_is_set_or_moved(paylatch: Command, stack: Stack) -> None:
     def push(moment: str, *options: str, code: int = 0, **keys: str) -> str:
-        contents = {"adyen.reconcile": {"took_over_at": moment, **keys}, "timing": {"hold_after": 86400}}
+        contents: dict[str, Json] = {"orders": {"required": False}, "timing": {"hold_after": 86400}}
+        contents["adyen-eu.reconcile"] = {"took_over_at": moment, "capture": "automatic", **keys}
         (paylatch.folder / "takeover.toml").write_text(settings.toml(contents))
         return paylatch("config", "push", "--config=takeover.toml", *options, code=code).stderr
-
-    def stored() -> Json:
-        return dict(json.loads(parameter(stack, "adyen/reconcile")["Value"]))
 
     first, moved = "2026-01-01T00:00:00Z", "2026-02-01T00:00:00Z"
     assert first in push(first, "--dry-run")
     refusal = push(first, code=1)
-    assert all(words in refusal for words in (first, "twice", "--yes")), refusal
-    for name in ("adyen/reconcile", "timing"):
+    assert all(words in refusal for words in (first, "old handler stopped", "--yes")), refusal
+    for name in ("adyen-eu/reconcile", "timing"):
         with pytest.raises(Exception, match="ParameterNotFound"):
             parameter(stack, name)
 
@@ -141,7 +131,9 @@ def test_push_asks_when_the_takeover_is_set_or_moved(paylatch: Command, stack: S
 
     assert "took_over_at" not in push(first, account="TeaShopECOM")
     assert moved in push(moved, code=1)
-    assert stored() == {"took_over_at": first, "account": "TeaShopECOM"}
+    assert "paylatch take-over" in push("not yet", "--yes", code=1)
+    stored = json.loads(parameter(stack, "adyen-eu/reconcile")["Value"])
+    assert stored == {"took_over_at": first, "capture": "automatic", "account": "TeaShopECOM"}
     paylatch("config", "push", "--prune", "--yes")
 
 
@@ -150,6 +142,7 @@ def test_push_lists_the_accounts_and_only_prune_takes_one_off(
 ) -> None:
     def push(accounts: list[str], *options: str) -> str:
         contents = sections | {f"{name}.webhook": {"secrets": [f"secret-of-{name}"]} for name in accounts}
+        contents |= {f"{name}.reconcile": {"took_over_at": "not yet"} for name in accounts}
         (paylatch.folder / "accounts.toml").write_text(settings.toml(contents))
         return paylatch("config", "push", "--config=accounts.toml", *options).stdout
 
@@ -232,7 +225,7 @@ def test_an_operator_reads_and_discards_dead_letters(paylatch: Command, stack: S
 
 
 def test_support_reads_payments_and_no_more(paylatch: Command, stack: Stack, lookups: Lookups, shop: Shop) -> None:
-    support = Command(paylatch.folder, user_with(stack, "SupportPolicyArn"))
+    support = Command(paylatch.folder, stack.user_with("SupportPolicyArn"))
     payment = payments.paid("yoobank")
     lookups.script("yoobank", payment.id, payment.lookup or {})
     assert stack.send(sign("yoobank", payment.event)).status == 200

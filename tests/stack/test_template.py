@@ -179,8 +179,9 @@ def test_the_consumer_has_the_rights_that_it_and_its_mapping_need(plan: Plan) ->
 def test_the_sweeper_has_only_its_rights(plan: Plan) -> None:
     assert rights(plan, "sweeper") == (
         on_table("PutItem", "GetItem", "Query")
-        | on_indexes("due", "flagged")
+        | on_indexes("due", "flagged", "listed")
         | on_queue("SendMessage*")
+        | {("sns:Publish", "<AlarmTopic>")}
         | on_settings("*/reconcile", "accounts", "timing")
     )
 
@@ -319,7 +320,8 @@ def test_a_provider_that_is_off_leaves_nothing(plan: Plan, provider: str) -> Non
     without = Plan(**EVERYTHING | {f"Enable{RECEIVERS[provider]}": "false"})
 
     assert provider not in json.dumps([without.resources, without.outputs]).lower()
-    assert all(name.startswith(RECEIVERS[provider]) for name in plan.resources.keys() - without.resources.keys())
+    others = {name for name in plan.resources.keys() - without.resources.keys() if RECEIVERS[provider] not in name}
+    assert others == ({"OnlyUnsignedAlarm"} if provider == "mercadopago" else set())
     listed_on = json.loads(without["StackParameter"]["Value"])["providers"]
     assert set(listed_on.split(",")) - {""} == RECEIVERS.keys() - {provider}
     assert variables(without, "sweeper")["PAYLATCH_PROVIDERS"] == listed_on
@@ -405,7 +407,8 @@ def test_a_new_stack_has_no_secret(plan: Plan) -> None:
     common = {"PAYLATCH_TABLE", "PAYLATCH_QUEUE_URL", "PAYLATCH_PARAMETERS", "PAYLATCH_STACK", "RUST_LOG"}
     common |= {"PAYLATCH_INDEX_KEYS"}
     extra = {name: {"PAYLATCH_PROVIDER"} for name in RECEIVERS}
-    extra |= {"consumer": {"PAYLATCH_EVENT_BUS", "PAYLATCH_EFFECT_QUEUE_URL"}, "sweeper": {"PAYLATCH_PROVIDERS"}}
+    extra |= {"consumer": {"PAYLATCH_EVENT_BUS", "PAYLATCH_EFFECT_QUEUE_URL"}}
+    extra |= {"sweeper": {"PAYLATCH_PROVIDERS", "PAYLATCH_ALARM_TOPIC"}}
 
     # A section in the environment would override the one in SSM.
     for binary in FUNCTIONS:
@@ -419,11 +422,18 @@ def test_a_new_stack_has_no_secret(plan: Plan) -> None:
 
 def test_alarms_watch_this_stack_and_reach_the_topic(plan: Plan) -> None:
     alarms = plan.of_type("AWS::CloudWatch::Alarm")
-    own = {alarm["MetricName"]: alarm for alarm in alarms if alarm.get("Namespace") == "Paylatch"}
+    own = [alarm for alarm in alarms if alarm.get("Namespace") == "Paylatch"]
+    this_stack = {"Name": "Stack", "Value": variables(plan, "sweeper")["PAYLATCH_STACK"]}
 
-    assert own.keys() == GAUGES | {"Refused", "Faults", "NewerFormat", "Sweeps"}
-    for metric, alarm in own.items():
-        assert alarm["Dimensions"] == [{"Name": "Stack", "Value": variables(plan, "sweeper")["PAYLATCH_STACK"]}]
+    assert {alarm["MetricName"] for alarm in own} == GAUGES | {"Refused", "Faults", "NewerFormat", "Sweeps"}
+    compared = [it["MetricStat"]["Metric"] for it in plan["OnlyUnsignedAlarm"]["Metrics"] if "MetricStat" in it]
+    assert compared == [
+        {"Namespace": "Paylatch", "MetricName": name, "Dimensions": [this_stack]} for name in ("Unsigned", "Signed")
+    ]
+    for alarm in own:
+        metric = alarm["MetricName"]
+        reasons = [{"Name": "Reason", "Value": "mismatch"}] if alarm is plan["WrongSecretAlarm"] else []
+        assert alarm["Dimensions"] == [this_stack, *reasons]
         assert alarm["Statistic"] == ("Maximum" if metric in GAUGES else "Sum")
         assert (alarm["TreatMissingData"] == "breaching") == (metric == "Sweeps")
     assert plan["DeadLettersAlarm"]["Dimensions"] == [{"Name": "QueueName", "Value": "<DeadLetterQueue.QueueName>"}]

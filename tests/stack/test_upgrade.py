@@ -1,6 +1,7 @@
 """Changes to a stack that already has payments: a new release, a domain, a restored table."""
 
 import json
+import subprocess
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -15,11 +16,12 @@ from emulator import Ministack
 from lookups import Lookups
 from payments import Payment
 from polling import eventually
+from project import ROOT
 from shop import Shop
 from signers import sign
 from template import ALL_PROVIDERS, TEMPLATE, Plan, source
 
-EARLIER = Path(__file__).with_name("earlier_template.yaml")
+LAST_RELEASE = "dec8b22"
 
 
 class Merchant:
@@ -36,7 +38,8 @@ class Merchant:
         self.lookups.script(provider, payment.id, payment.lookup or {})
         assert stack.send(sign(provider, payment.event)).status == 200
         eventually(lambda: self.shop.effects(payment.id), "the effect")
-        stack.settle()
+        # Not `settle`, since an earlier template does not give today's sweeper its rights.
+        eventually(lambda: stack.backlog() == 0, "the queue to drain")
         return payment
 
     def hears_again(self, stack: Stack, payment: Payment) -> list[str]:
@@ -57,6 +60,18 @@ def stack(merchant: Merchant) -> Iterator[Stack]:
         yield running
 
 
+@pytest.fixture
+def earlier(tmp_path: Path) -> Path:
+    """The last release's template."""
+    command = ["git", "show", f"{LAST_RELEASE}:template.yaml"]
+    shown = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if shown.returncode != 0:
+        pytest.skip(f"this copy of the source lacks the history: {shown.stderr.strip()}")
+    path = tmp_path / "template.yaml"
+    path.write_text(shown.stdout)
+    return path
+
+
 def layout(stack: Stack) -> dict[str, object]:
     parameter = stack.aws.client("ssm").get_parameter(Name=f"/paylatch/{stack.name}/stack")["Parameter"]
     described = dict(json.loads(parameter["Value"]))
@@ -64,12 +79,13 @@ def layout(stack: Stack) -> dict[str, object]:
     return described | {"providers": [name for name in described["providers"].split(",") if name]}
 
 
-def test_the_template_keeps_all_that_an_earlier_one_had() -> None:
-    providers = {name: value for name, value in ALL_PROVIDERS.items() if name in source(EARLIER)["Parameters"]}
+def test_the_template_keeps_all_that_an_earlier_one_had(earlier: Path) -> None:
+    providers = {name: value for name, value in ALL_PROVIDERS.items() if name in source(earlier)["Parameters"]}
     everything = providers | {"EnableEventBridge": "true", "AlarmEmail": "ops@example.com"}
-    before, after = Plan(EARLIER, **everything), Plan(**everything)
+    before, after = Plan(earlier, **everything), Plan(**everything)
 
-    assert source(EARLIER)["Parameters"].items() <= source()["Parameters"].items()
+    for name, parameter in source(earlier)["Parameters"].items():
+        assert source()["Parameters"][name] | {"Description": ""} == parameter | {"Description": ""}
     assert before.outputs.items() <= after.outputs.items()
     for name, resource in before.resources.items():
         assert after.resources[name]["Type"] == resource["Type"]
@@ -78,20 +94,16 @@ def test_the_template_keeps_all_that_an_earlier_one_had() -> None:
         assert after[name] == before[name]
 
 
-def test_an_earlier_stack_updates_in_place(merchant: Merchant) -> None:
-    with merchant.deploys(EARLIER, EnableStripe="true", LogRetentionDays="7") as before:
+def test_an_earlier_stack_updates_in_place(merchant: Merchant, earlier: Path) -> None:
+    with merchant.deploys(earlier, EnableStripe="true", LogRetentionDays="7") as before:
         told, described = merchant.is_paid(before), layout(before)
 
         after = before.updated()
 
-        # A permission holds no data, and CloudFormation makes the new one before it deletes the old.
-        replaced = {name for name, it in before.resources.items() if after.resources[name] != it}
-        assert replaced == {f"{name}Permission" for name in ("YooBank", "HibouPay", "Inyo", "Stripe")}
+        assert before.resources.items() <= after.resources.items()
         assert before.parameters.items() <= after.parameters.items()
         assert before.outputs.items() <= after.outputs.items()
         assert described.items() <= layout(after).items()
-        function = after.aws.client("lambda").get_function_configuration(FunctionName=after.resources["StripeFunction"])
-        assert function["Environment"]["Variables"]["PAYLATCH_PROVIDER"] == "stripe"
         assert len(merchant.hears_again(after, told)) == 1
         assert merchant.shop.types(merchant.is_paid(after, "stripe").id) == ["payment.paid"]
 

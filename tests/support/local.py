@@ -145,6 +145,12 @@ class Dev:
         self.told(provider, payment_id, "payment.paid")
         return payment_id
 
+    def pay_again(self, reference: str, **options: str | int) -> str:
+        """Has a paid order paid once more at Stripe, waits for the hold, and gives the payment's id."""
+        payment_id = self.send("stripe", PAID["stripe"], reference=reference, **options)
+        assert self.told("stripe", payment_id, "payment.held")["hold"]["reason"] == "order_already_paid"
+        return payment_id
+
     def subscribe(self, reference: str) -> str:
         """Starts a subscription at Stripe, waits for its effect, and gives its id."""
         subscription = self.send("stripe", "customer.subscription.updated:active", reference=reference)

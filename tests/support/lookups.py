@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
 from loopback import Json, Request, Response, serving
-from settings import INYO_CLIENT, LOOKUP_KEY
+from settings import INYO_CLIENT, LOOKUP_KEY, MERCADOPAGO_SELLER
 
 _INYO_TOKEN = "test-only-inyo-access-token"
 _BEARER = ("authorization", f"Bearer {LOOKUP_KEY}")
@@ -18,6 +18,12 @@ _ENDPOINTS = {
     "stripe": ("/v1/payment_intents", _BEARER),
     "mercadopago": ("/v1/payments", _BEARER),
     "asaas": ("/v3/payments", ("access_token", LOOKUP_KEY)),
+}
+# What lookups read beside the payment.
+_RELATED: dict[str, Json] = {
+    "/users/me": {"id": MERCADOPAGO_SELLER},
+    "/v1/invoice_payments": {"object": "list", "data": []},
+    "/v1/checkout/sessions": {"object": "list", "data": []},
 }
 
 
@@ -38,6 +44,9 @@ class Lookups:
         path = urlsplit(request.target).path
         if path == "/oauth/token":
             return _inyo_token(request)
+        if path in _RELATED:
+            header, credential = _BEARER
+            return Response.of(_RELATED[path]) if request.headers.get(header) == credential else Response(401)
         prefix, _, payment_id = path.rpartition("/")
         for provider, (endpoint, (header, credential)) in _ENDPOINTS.items():
             if prefix == endpoint:

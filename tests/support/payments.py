@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from loopback import Json
-from settings import INYO_AGENT, YOOBANK_MERCHANT
+from settings import INYO_AGENT, MERCADOPAGO_SELLER, YOOBANK_MERCHANT
 
 AMOUNT = "24.90"
 _MINOR_UNITS = 2490
@@ -91,6 +91,7 @@ def _inyo(reference: str) -> Payment:
 def _stripe(reference: str) -> Payment:
     intent_id, charge_id = f"pi_{uuid4().hex}", f"ch_{uuid4().hex}"
     common = {"status": "succeeded", "amount": _MINOR_UNITS, "currency": "gbp", "livemode": True}
+    common["created"] = int(time.time())
     intent = common | {
         "id": intent_id,
         "object": "payment_intent",
@@ -127,15 +128,18 @@ def _mercadopago(reference: str) -> Payment:
         "id": number + 1,
         "type": "payment",
         "action": "payment.updated",
-        "user_id": 7001,
+        "user_id": MERCADOPAGO_SELLER,
         "live_mode": True,
         "data": {"id": str(number)},
     }
     lookup = {
         "id": number,
+        "collector_id": MERCADOPAGO_SELLER,
         "external_reference": reference,
         "status": "approved",
         "status_detail": "accredited",
+        "date_created": _time(),
+        "date_approved": _time(),
         "transaction_amount": _NUMBER,
         "transaction_amount_refunded": 0,
         "currency_id": "MXN",
