@@ -109,8 +109,10 @@ def run(paylatch: Path, sizes: list[int]) -> None:
     stripe = ThreadingHTTPServer(("127.0.0.1", 0), Stripe)
     threading.Thread(target=stripe.serve_forever, daemon=True).start()
     settings = f'api_key = "rk_test_1"\nbase_url = "http://127.0.0.1:{stripe.server_port}"\nlookups_per_minute = 6000\n'
-    Path("dev.toml").write_text(f"[stripe.reconcile]\n{settings}")
-    with subprocess.Popen([paylatch, "dev", "--port=0", "--config=dev.toml"], stdout=subprocess.DEVNULL) as dev:
+    Path("dev.toml").write_text(f"[stripe.reconcile]\n{settings}catch_up = false\n")
+    # The payments are older than the folder, and would otherwise count as an old handler's.
+    options = ["--port=0", "--config=dev.toml", "--took-over-at=2020-01-01T00:00:00Z"]
+    with subprocess.Popen([paylatch, "dev", *options], stdout=subprocess.DEVNULL) as dev:
         try:
             while dev.poll() is None and not Path(".paylatch/functions.env").exists():
                 time.sleep(0.2)
