@@ -331,7 +331,7 @@ components:
         currency:
           description: Only with `amount`, which needs it unless the order is registered.
           anyOf: [$ref: "#/components/schemas/GivenCurrency", type: "null"]
-        kind: {anyOf: [$ref: "#/components/schemas/Kind", type: "null"], default: payment}
+        kind: {anyOf: [$ref: "#/components/schemas/Kind", type: "null"], description: "`payment`, if it is left out."}
         partial: {type: [boolean, "null"], default: false, description: It is one share of a split payment.}
 
     Order:

@@ -4,9 +4,7 @@
     PAYLATCH_EFFECT_QUEUE_URL=<the stack's output EffectQueueUrl> python examples/queue/reader.py
 
 Its AWS role needs sqs:ReceiveMessage and sqs:DeleteMessage on that queue. Effects there are not signed, since IAM
-decides who may send. SHOP_DATABASE names the database, whose table `orders` the rest of the shop fills.
-
-It only ships orders and stores refunds. examples/shop/shop.py has the work for the other types of effect.
+decides who may send. SHOP_DATABASE names the database.
 """
 
 import json
@@ -21,41 +19,33 @@ import boto3
 
 Json = dict[str, Any]
 
-# Amounts are text, so that none passes through a float.
+# The warehouse works from `shipments`.
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, shipped INTEGER DEFAULT 0);
-CREATE TABLE IF NOT EXISTS refunds (provider TEXT, payment_id TEXT, total TEXT, PRIMARY KEY (provider, payment_id));
 CREATE TABLE IF NOT EXISTS effects (id TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS order_states (reference TEXT PRIMARY KEY, version INTEGER, state TEXT);
 """
 
-SHIP = "UPDATE orders SET shipped = shipped + 1 WHERE reference = :reference"
-# Store the total, and never add amounts up: it also goes down, when a refund fails.
-STORE_REFUNDS = "INSERT OR REPLACE INTO refunds VALUES (:provider, :payment_id, :refunded_total)"
-WORK = {
-    "payment.paid": SHIP,
-    "payment.linked": SHIP,  # It was paid before its order was known.
-    "payment.refunded": STORE_REFUNDS,
-    "payment.refund_failed": STORE_REFUNDS,
-}
+# An order's payments are told independently, so an older state can come after a newer one.
+KEEP_NEWEST_STATE = """
+INSERT INTO order_states VALUES (?, ?, ?)
+ON CONFLICT DO UPDATE SET version = excluded.version, state = excluded.state WHERE excluded.version > version
+"""
 
 log = logging.getLogger("reader")
 
 
 def apply(db: sqlite3.Connection, effect: Json) -> None:
     """Does an effect's work once, however often it comes. If this raises, the effect comes again."""
-    data, work = effect["data"], WORK.get(effect["type"])
-    if work is None:
-        return  # A ping, or a type that this shop has no work for.
-    # A renewal carries the reference of the first order, which has shipped. A payment that names no order must not
-    # fail, or it would hold up its own `payment.linked`.
-    if work == SHIP and (data["order_check"] == "renewal" or data["reference"] is None):
-        return
+    data = effect["data"]
     # The id and the work are committed together or not at all, so a crash can neither lose nor repeat the work.
     with db:
         if db.execute("INSERT OR IGNORE INTO effects VALUES (?)", [effect["id"]]).rowcount == 0:
             return
-        if db.execute(work, data).rowcount == 0:
-            raise LookupError(f"there is no order {data['reference']} yet")
+        if data["fulfil"]:
+            db.execute("INSERT INTO shipments VALUES (?)", [data["reference"]])
+        if order := data.get("order"):
+            db.execute(KEEP_NEWEST_STATE, [data["reference"], order["version"], json.dumps(order)])
 
 
 def applied(db: sqlite3.Connection, messages: list[Json]) -> Iterator[Json]:

@@ -7,7 +7,8 @@
 POST /orders                          {"amount": "24.90", "currency": "USD", "reference": "order-1"}. Creates an order
                                       and registers it with Paylatch. The reference is optional.
 GET  /orders/{reference}              {"reference", "amount", "currency", "status", "shipped", "refunded_total"}.
-                                      The status is unpaid, failed, paid or reversed; `shipped` counts the times.
+                                      The status is unpaid, part_paid, paid, refunded or reversed, and `shipped` counts
+                                      the times.
 GET  /orders/{reference}/access       {"access", "subscriptions"}: whether the buyer of a subscription may use the
                                       service now, and the status of each subscription that the order began.
 GET  /return/{provider}/{payment_id}  The buyer's return page. Syncs the payment, and answers {"payment": its status}.
@@ -22,7 +23,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.error import HTTPError
@@ -42,78 +42,35 @@ BODY_BYTES_MAX = 256 * 1024
 Json = dict[str, Any]
 Answer = tuple[int, Json]
 
-# Amounts are text, so that none passes through a float.
+# Amounts are text, so that none passes through a float. The warehouse works from `shipments`.
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS orders (
-    reference TEXT PRIMARY KEY, amount TEXT, currency TEXT, status TEXT DEFAULT 'unpaid', shipped INTEGER DEFAULT 0
-);
-CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, reference TEXT, refunded_total TEXT DEFAULT '0');
-CREATE TABLE IF NOT EXISTS subscriptions (id TEXT PRIMARY KEY, reference TEXT, status TEXT, sequence INTEGER);
+CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT, currency TEXT);
 CREATE TABLE IF NOT EXISTS effects (id TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS order_states (reference TEXT PRIMARY KEY, version INTEGER, state TEXT);
 """
 
-KEEP_PAYMENT = "INSERT OR IGNORE INTO payments (id, reference) VALUES (:payment, :reference)"
-MOVE_PAYMENT = "UPDATE payments SET reference = :reference WHERE id = :payment"
-SHIP = "UPDATE orders SET status = 'paid', shipped = shipped + 1 WHERE reference = :reference"
-# An order can have several attempts, and one's failure can arrive after another has paid.
-FAIL = "UPDATE orders SET status = 'failed' WHERE reference = :reference AND status = 'unpaid'"
-# Store the total, and never add amounts up: it also goes down, when a refund fails.
-STORE_REFUNDS = "UPDATE payments SET refunded_total = :refunded_total WHERE id = :payment"
-# Only a payment that brought money can take it back.
-ITS_ORDER = "reference = (SELECT reference FROM payments WHERE id = :payment)"
-REVERSE = f"UPDATE orders SET status = 'reversed' WHERE {ITS_ORDER} AND status = 'paid'"
-RESTORE = f"UPDATE orders SET status = 'paid' WHERE {ITS_ORDER} AND status = 'reversed'"
-# Money that was taken back can come again, as when a receipt in cash is undone and the buyer then pays. That is a
-# `payment.part_paid`, since the order has shipped. A share from another payment restores nothing.
-RESTORE_IF_PAID_AGAIN = f"{RESTORE} AND :previous_status = 'reversed'"
-KEEP_SUBSCRIPTION = "INSERT OR IGNORE INTO subscriptions (id, sequence) VALUES (:payment, 0)"
-# A subscription can become active many times, so only `sequence` says which of two effects is the newer.
-SET_SUBSCRIPTION = """
-UPDATE subscriptions SET reference = :reference, status = '{}', sequence = :sequence
-WHERE id = :payment AND sequence < :sequence
+# An order's payments are told independently, so an older state can come after a newer one.
+KEEP_NEWEST_STATE = """
+INSERT INTO order_states VALUES (?, ?, ?)
+ON CONFLICT DO UPDATE SET version = excluded.version, state = excluded.state WHERE excluded.version > version
 """
+
 # While a bill is past due the provider keeps trying the card, and this shop lets the buyer stay.
 STATUSES_WITH_ACCESS = {"active", "past_due"}
 
-WORK = {
-    "payment.paid": [KEEP_PAYMENT, MOVE_PAYMENT, SHIP],
-    "payment.linked": [KEEP_PAYMENT, MOVE_PAYMENT, SHIP],  # It was paid before its order was known.
-    "payment.part_paid": [KEEP_PAYMENT, RESTORE_IF_PAID_AGAIN],
-    "payment.failed": [FAIL],
-    "payment.cancelled": [FAIL],
-    "payment.expired": [FAIL],
-    "payment.refunded": [STORE_REFUNDS],
-    "payment.refund_failed": [STORE_REFUNDS],
-    "payment.reversed": [REVERSE],
-    "payment.dispute_won": [RESTORE],
-    "subscription.activated": [KEEP_SUBSCRIPTION, SET_SUBSCRIPTION.format("active")],
-    "subscription.past_due": [KEEP_SUBSCRIPTION, SET_SUBSCRIPTION.format("past_due")],
-    "subscription.paused": [KEEP_SUBSCRIPTION, SET_SUBSCRIPTION.format("paused")],
-    "subscription.ended": [KEEP_SUBSCRIPTION, SET_SUBSCRIPTION.format("ended")],
-}
 
-
-def apply(effect: Json) -> Answer:
-    """Does an effect's work once, however often and however concurrently it comes."""
+def apply(effect: Json) -> None:
+    """Does an effect's work once, whatever its type, and however often and however concurrently it comes."""
     data = effect["data"]
-    if effect["type"] not in WORK:
-        return 200, {"result": "nothing to do"}  # A ping, or a type that is newer than this code.
-    # A renewal carries the reference of the first order, which it neither pays nor can take back.
-    if data["order_check"] == "renewal":
-        return 200, {"result": "a renewal"}
+    # The id and the work are committed together or not at all, so a crash can neither lose nor repeat the work.
     with transaction() as db:
-        if not db.execute("SELECT 1 FROM orders WHERE reference = ?", [data["reference"]]).fetchone():
-            if data["details"].get("test"):
-                return 200, {"result": "a test"}
-            if data["reference"] is None:
-                return 422, {"refuse": "the payment names no order"}  # Paylatch holds it for an operator.
-            return 404, {"error": "no such order yet"}  # Paylatch tries again.
-        # The id and the work are committed together or not at all, so a crash can neither lose nor repeat the work.
         if db.execute("INSERT OR IGNORE INTO effects VALUES (?)", [effect["id"]]).rowcount == 0:
-            return 200, {"result": "done before"}
-        for statement in WORK[effect["type"]]:
-            db.execute(statement, data | {"payment": f"{data['provider']}/{data['payment_id']}"})
-    return 200, {"result": "done"}
+            return
+        if data["fulfil"]:
+            db.execute("INSERT INTO shipments VALUES (?)", [data["reference"]])
+        if order := data.get("order"):
+            db.execute(KEEP_NEWEST_STATE, [data["reference"], order["version"], json.dumps(order)])
 
 
 def receive(body: bytes, headers: dict[str, str]) -> Answer:
@@ -121,7 +78,8 @@ def receive(body: bytes, headers: dict[str, str]) -> Answer:
         effect = WEBHOOK.verify(body, headers)  # Over the raw bytes, before any parsing.
     except (WebhookVerificationError, ValueError):
         return 401, {"error": "not signed by Paylatch"}
-    return apply(effect)
+    apply(effect)
+    return 200, {}
 
 
 def create_order(body: bytes) -> Answer:
@@ -133,14 +91,14 @@ def create_order(body: bytes) -> Answer:
     except (ValueError, KeyError, TypeError):
         return 400, {"error": "send JSON with an amount and a currency"}
     with transaction() as db:
-        insert = "INSERT OR IGNORE INTO orders (reference, amount, currency) VALUES (?, ?, ?)"
+        insert = "INSERT OR IGNORE INTO orders VALUES (?, ?, ?)"
         if db.execute(insert, [reference, terms["amount"], terms["currency"]]).rowcount == 0:
             return 409, {"error": "that order exists"}
     # From now on Paylatch holds a payment of any other amount, and a second payment.
     status, problem = paylatch("PUT", "orders/-", {"reference": reference}, terms)
     if status != 200:
         with transaction() as db:
-            db.execute("DELETE FROM orders WHERE reference = ? AND shipped = 0", [reference])
+            db.execute("DELETE FROM orders WHERE reference = ?", [reference])
         return 400 if status in (400, 422) else 502, {"error": problem.get("detail")}
     return 201, show_order(reference)[1]
 
@@ -148,31 +106,36 @@ def create_order(body: bytes) -> Answer:
 def show_order(reference: str) -> Answer:
     with transaction() as db:
         order = db.execute("SELECT * FROM orders WHERE reference = ?", [reference]).fetchone()
-        refunds = db.execute("SELECT refunded_total FROM payments WHERE reference = ?", [reference]).fetchall()
+        kept = db.execute("SELECT state FROM order_states WHERE reference = ?", [reference]).fetchone()
+        (shipped,) = db.execute("SELECT count(*) FROM shipments WHERE reference = ?", [reference]).fetchone()
     if order is None:
         return 404, {"error": "no such order"}
-    return 200, dict(order) | {"refunded_total": str(sum(Decimal(total) for (total,) in refunds))}
+    state = json.loads(kept["state"]) if kept else {"status": "unpaid", "refunded_total": "0"}
+    return 200, dict(order) | {"status": state["status"], "shipped": shipped, "refunded_total": state["refunded_total"]}
 
 
 def show_access(reference: str) -> Answer:
-    with transaction() as db:
-        rows = db.execute("SELECT id, status FROM subscriptions WHERE reference = ?", [reference]).fetchall()
-    has_access = any(row["status"] in STATUSES_WITH_ACCESS for row in rows)
-    return 200, {"access": has_access, "subscriptions": dict(rows)}
+    """A busy shop would store each subscription's `status` instead, from its effect with the highest `sequence`."""
+    status, order = paylatch("GET", "orders/-", {"reference": reference})
+    if status != 200:
+        return 404 if status == 404 else 502, {"error": order.get("detail")}
+    statuses = {f"{it['provider']}/{it['payment_id']}": it["status"] for it in order["subscriptions"]}
+    return 200, {"access": not STATUSES_WITH_ACCESS.isdisjoint(statuses.values()), "subscriptions": statuses}
 
 
 def buyer_returns(provider: str, payment_id: str) -> Answer:
     """Tells the buyer where the payment stands, even before its webhook. Only an effect ships the order."""
-    status, payment = paylatch("POST", f"payments/{quote(provider, safe='')}/-/sync", {"payment_id": payment_id}, {})
+    status, payment = paylatch("POST", f"payments/{quote(provider, safe='')}/-/sync", {"payment_id": payment_id})
     return 200, {"payment": payment["status"] if status == 200 else "pending"}
 
 
-def paylatch(method: str, path: str, names: dict[str, str], body: Json) -> Answer:
+def paylatch(method: str, path: str, names: dict[str, str], body: Json | None = None) -> Answer:
     """Each `-` in the path stands for one of the names. They go in the query, where any character is safe."""
     url = f"{PAYLATCH_URL}/v1/{path}?{urlencode(names)}"
     headers = {"Authorization": f"Bearer {PAYLATCH_TOKEN}", "Content-Type": "application/json"}
+    content = None if body is None else json.dumps(body).encode()
     try:
-        with urlopen(Request(url, json.dumps(body).encode(), headers, method=method), timeout=10) as answer:
+        with urlopen(Request(url, content, headers, method=method), timeout=10) as answer:
             return answer.status, json.load(answer)
     except HTTPError as error:
         is_problem = error.headers.get_content_type() == "application/problem+json"
@@ -210,7 +173,11 @@ class Handler(BaseHTTPRequestHandler):
         return 404, {"error": "no such page"}
 
     def do_POST(self) -> None:
-        status, document = self.route()
+        try:
+            status, document = self.route()
+        except sqlite3.Error as error:
+            self.log_error("the database failed: %s", error)
+            status, document = 500, {"error": "the database failed"}  # Paylatch sends the effect again.
         body = f"{json.dumps(document)}\n".encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

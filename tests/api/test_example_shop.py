@@ -1,16 +1,20 @@
-"""The example shop, from an order to its fulfilment and after."""
+"""Each example shop, from an order to its fulfilment and after."""
 
 import json
+import sqlite3
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
 from standardwebhooks import Webhook
 
 import payments
-from example import Example
+from command import Command
+from example import SHOPS, Example, running
 from local import EFFECT_SECRET
 from lookups import Lookups
 from loopback import Json, Request, send
@@ -22,8 +26,7 @@ def state(example: Example, reference: str) -> tuple[str, int, Decimal]:
     return order["status"], order["shipped"], Decimal(order["refunded_total"])
 
 
-def post_effect(example: Example, effect: Json) -> None:
-    """As a bus would, which may change the order of effects."""
+def post_effect(example: Example, effect: Json) -> int:
     body = json.dumps(effect)
     now = datetime.now(UTC)
     headers = {
@@ -31,7 +34,25 @@ def post_effect(example: Example, effect: Json) -> None:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(EFFECT_SECRET).sign(effect["id"], now, body),
     }
-    assert send(example.url, Request("POST", "/paylatch", headers, body.encode())).status == 200
+    return send(example.url, Request("POST", "/paylatch", headers, body.encode())).status
+
+
+def pay_a_share(example: Example, reference: str, amount: str, effect_type: str) -> str:
+    payment_id = example.dev.send("stripe", "payment_intent.succeeded", reference=reference, amount=amount)
+    example.dev.told("stripe", payment_id, effect_type)
+    return payment_id
+
+
+def effect_to_fulfil(reference: str) -> Json:
+    order = {"status": "paid", "refunded_total": "0", "version": 1}
+    data = {"reference": reference, "fulfil": True, "order": order}
+    return {"id": f"fx_{reference}", "type": "payment.paid", "data": data}
+
+
+@pytest.fixture(scope="module", params=SHOPS)
+def example(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Example]:
+    with running(tmp_path_factory.mktemp(request.param), request.param) as shop:
+        yield shop
 
 
 @pytest.fixture
@@ -114,10 +135,12 @@ def test_an_order_is_restored_when_money_that_was_taken_back_comes_again(
     charge = payments.paid("asaas")
     example.create(charge.reference, payments.AMOUNT, "BRL")
 
-    def announce(event: str, status: str, day: int, effect_type: str) -> None:
+    def announce(event: str, status: str, step: int, effect_type: str) -> None:
         now = charge.event["payment"] | {"status": status}
         asaas_lookups.script("asaas", charge.id, now)
-        head = {"id": f"evt_{day}", "event": event, "dateCreated": f"2026-09-0{day} 12:00:00"}
+        # Asaas gives Brazil's time, with no zone. A time from before `dev` started would be before its takeover.
+        created = datetime.now(timezone(timedelta(hours=-3))) + timedelta(seconds=step)
+        head = {"id": f"evt_{step}", "event": event, "dateCreated": f"{created:%Y-%m-%d %H:%M:%S}"}
         example.dev.deliver("asaas", head | {"payment": now})
         example.dev.told("asaas", charge.id, effect_type)
 
@@ -149,26 +172,17 @@ def test_access_follows_a_subscription_from_its_start_to_its_end(example: Exampl
         assert example.has_access("member") == has_access, event
 
 
-def test_an_older_effect_that_comes_late_grants_no_access(example: Example) -> None:
+def test_a_second_subscription_is_held_and_leaves_the_access_that_the_first_gives(example: Example) -> None:
     dev = example.dev
-    example.create("left")
-    subscription = dev.send("stripe", "customer.subscription.deleted", id=dev.subscribe("left"))
-    activated, _ended = dev.told("stripe", subscription, "subscription.ended")["effects"]
+    example.create("twice")
+    dev.subscribe("twice")
+    second = dev.send("stripe", "customer.subscription.updated:active", reference="twice")
+    dev.told("stripe", second, "payment.held")
 
-    post_effect(example, activated | {"id": "fx_not_seen_before"})
+    dev.told("stripe", dev.send("stripe", "customer.subscription.deleted", id=second), "subscription.ended")
 
-    assert not example.has_access("left")
-
-
-def test_the_end_of_one_subscription_leaves_the_access_that_another_gives(example: Example) -> None:
-    dev = example.dev
-    example.create("switched")
-    old = dev.subscribe("switched")
-    dev.subscribe("switched")
-
-    dev.told("stripe", dev.send("stripe", "customer.subscription.deleted", id=old), "subscription.ended")
-
-    assert example.has_access("switched")
+    assert example.has_access("twice")
+    assert example.get("orders", "never-ordered", "access").status == 404
 
 
 def test_a_renewal_neither_ships_the_first_order_again_nor_reverses_it(example: Example) -> None:
@@ -193,7 +207,7 @@ def test_other_attempts_leave_a_paid_order_paid(example: Example) -> None:
 
     example.create("tried")
     attempt("mercadopago", "payment.rejected", "payment.failed")
-    assert state(example, "tried") == ("failed", 0, 0)
+    assert state(example, "tried") == ("unpaid", 0, 0)
 
     attempt("stripe", "payment_intent.succeeded", "payment.paid")
     attempt("mercadopago", "payment.rejected", "payment.failed")
@@ -202,15 +216,92 @@ def test_other_attempts_leave_a_paid_order_paid(example: Example) -> None:
     assert state(example, "tried") == ("paid", 1, 0)
 
 
-def test_a_payment_that_comes_before_its_order_is_retried(example: Example) -> None:
-    dev = example.dev
-    payment_id = dev.send("stripe", "payment_intent.succeeded", reference="early", amount="10.00")
-    dev.until("stripe", payment_id, lambda payment: any(effect["failures"] for effect in payment["effects"]))
+def test_a_payment_that_comes_before_its_order_is_not_lost(example: Example) -> None:
+    example.dev.pay(reference="early", amount="10.00")
 
     assert example.create("early").status == 201
 
-    dev.told("stripe", payment_id, "payment.paid")
     assert state(example, "early") == ("paid", 1, 0)
+
+
+def test_a_share_that_is_refunded_and_paid_again_ships_nothing_more(example: Example) -> None:
+    dev = example.dev
+    example.create("split")
+    dev.api("PUT", "/v1/orders/split", {"amount": "10.00", "currency": "USD", "partial": True})
+    pay_a_share(example, "split", "9.00", "payment.part_paid")
+    assert state(example, "split") == ("part_paid", 0, 0)
+
+    last = pay_a_share(example, "split", "1.00", "payment.paid")
+    dev.told("stripe", dev.send("stripe", "charge.refunded", id=last, refund="1.00"), "payment.refunded")
+    pay_a_share(example, "split", "1.00", "payment.part_paid")
+
+    assert state(example, "split") == ("paid", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("choice", "effect_type", "shipped"), [("keep", "payment.part_paid", 1), ("fulfil", "payment.paid", 2)]
+)
+def test_a_second_payment_ships_only_if_an_operator_says_so(
+    example: Example, choice: str, effect_type: str, shipped: int
+) -> None:
+    dev = example.dev
+    example.create(choice)
+    dev.pay(reference=choice, amount="10.00")
+    second = dev.send("stripe", "payment_intent.succeeded", reference=choice, amount="10.00")
+    dev.told("stripe", second, "payment.held")
+
+    dev.run("release", second, f"--{choice}")
+
+    dev.told("stripe", second, effect_type)
+    assert state(example, choice) == ("paid", shipped, 0)
+
+
+def test_an_older_state_that_comes_late_is_not_kept_and_its_order_still_ships(example: Example) -> None:
+    example.create("overtaken")
+    older = effect_to_fulfil("overtaken")
+    order = {"status": "reversed", "refunded_total": "0", "version": 2}
+    newer = {"id": "fx_newer", "type": "payment.reversed", "data": older["data"] | {"fulfil": False, "order": order}}
+
+    assert [post_effect(example, newer), post_effect(example, older)] == [200, 200]
+
+    assert state(example, "overtaken") == ("reversed", 1, 0)
+
+
+def test_concurrent_repeats_ship_once_whatever_the_type(example: Example) -> None:
+    example.create("raced")
+    effect = effect_to_fulfil("raced") | {"type": "payment.newer_than_this_shop"}
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: post_effect(example, effect), range(8))) == {200}
+
+    assert state(example, "raced") == ("paid", 1, 0)
+
+
+def test_an_effect_that_fails_halfway_leaves_nothing_and_works_when_it_comes_again(example: Example) -> None:
+    example.create("halfway")
+    effect = effect_to_fulfil("halfway")
+    with closing(sqlite3.connect(example.dev.folder / "shop.sqlite3", isolation_level=None)) as db:
+        db.execute("CREATE TRIGGER fault BEFORE INSERT ON order_states BEGIN SELECT RAISE(ABORT, 'disk full'); END")
+        status = post_effect(example, effect)
+        db.execute("DROP TRIGGER fault")
+    assert (status, state(example, "halfway")) == (500, ("unpaid", 0, 0))
+
+    assert post_effect(example, effect) == 200
+
+    assert state(example, "halfway") == ("paid", 1, 0)
+
+
+def test_the_drill_passes(example: Example, paylatch: Command) -> None:
+    checks = paylatch.json("drill", f"{example.url}/paylatch")["checks"]
+
+    assert {check["passed"] for check in checks} == {True}
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"null", b"[]", b'{"amount": "1"}'])
+def test_a_malformed_order_is_refused(example: Example, body: bytes) -> None:
+    answer = send(example.url, Request("POST", "/orders", body=body))
+
+    assert (answer.status, answer.json()) == (400, {"error": "send JSON with an amount and a currency"})
 
 
 def test_a_malformed_signature_is_refused(example: Example) -> None:

@@ -5,20 +5,22 @@ import re
 from collections.abc import Iterator
 
 import pytest
+from jsonschema import ValidationError
 
 import event_files
 from cloud import Cloud
 from local import OPERATOR_TOKEN, SHOP_TOKEN, Dev
 from loopback import Json, Request, Response
-from openapi import DOCUMENT, OPERATIONS, SCHEMAS, validate
+from openapi import DOCUMENT, EFFECTS, OPERATIONS, SCHEMAS, fields, validate
 from project import PROVIDERS, RECEIVERS, ROOT
 
 TERMS = {"amount": "10.00", "currency": "USD"}
 EFFECT = DOCUMENT["webhooks"]["effect"]["post"]["requestBody"]["content"]["application/json"]["schema"]
 BY = {"by": "Ana", "note": "agreed with the buyer"}
-ACTIONS = ["retryPayment", "releasePayment", "dismissPayment"]
+ACTIONS = ["retryPayment", "releasePayment", "dismissPayment", "undismissPayment"]
 BODIES = {"registerOrder": TERMS, "bindPayment": TERMS} | dict.fromkeys(ACTIONS, BY)
-CODES = ["Kind", "Status", "EffectType", "ConfirmedBy", "OrderCheck", "HoldReason", "DeliveryState", "Step"]
+BODIES["releasePayment"] = BY | {"fulfil": False}
+CODES = [name for name, schema in SCHEMAS.items() if "enum" in schema]
 SUBSCRIPTION_EVENTS = {
     "stripe": {
         "created": "customer.subscription.created",
@@ -68,6 +70,9 @@ def answers(dev: Dev, cloud: Cloud, method: str, route: str) -> Iterator[Respons
     if name == "skipEffect":
         body = BY | {"effect": dev.api("GET", f"/v1/payments/stripe/{held}").json()["effects"][0]["id"]}
 
+    if body:
+        validate(body, OPERATIONS[method, route]["requestBody"]["content"]["application/json"]["schema"])
+
     def call(body: Json | bytes = body, token: str = OPERATOR_TOKEN, query: str = "", **segments: str) -> Response:
         return dev.api(method, route.format_map(good | segments) + query, body, token)
 
@@ -81,6 +86,8 @@ def answers(dev: Dev, cloud: Cloud, method: str, route: str) -> Iterator[Respons
         yield call(body | {"amount": "10.001"})
     if name in ACTIONS:
         yield call(body | {"hold": "hold_that_ended"})
+    if name == "undismissPayment":
+        dev.api("POST", f"/v1/payments/stripe/{held}/dismiss", BY, OPERATOR_TOKEN)
     yield call()
     if name == "skipEffect":
         yield skip_an_undelivered_effect(dev)
@@ -130,7 +137,30 @@ def test_the_document_has_every_code(name: str) -> None:
     (block,) = re.findall(rf"^pub enum {name} \{{(.*?)^}}", source, re.S | re.M)
     spelt_out = re.findall(r'serialize = "(.+)"', block)
     variants = re.findall(r"^    (\w+),", block, re.M)
-    assert SCHEMAS[name]["enum"] == (spelt_out or [re.sub(r"\B([A-Z])", r"_\1", it).lower() for it in variants])
+    codes = spelt_out or [re.sub(r"\B([A-Z])", r"_\1", it).lower() for it in variants]
+    assert sorted(SCHEMAS[name]["enum"]) == sorted(codes)
+
+
+def test_each_type_of_effect_has_its_own_schema() -> None:
+    assert list(EFFECTS) == SCHEMAS["EffectType"]["enum"]
+    assert SCHEMAS["Effect"]["oneOf"] == [SCHEMAS[name] for name in EFFECTS.values()]
+    assert [schema["properties"]["type"]["const"] for schema in SCHEMAS["Effect"]["oneOf"]] == list(EFFECTS)
+
+
+def test_the_document_has_every_field_of_an_effect() -> None:
+    source = "".join((ROOT / f"shared/core/src/model/{name}.rs").read_text() for name in ("effect", "news"))
+    structs = "".join(re.findall(r"^pub struct (?:EffectData|Particulars) \{(.*?)^}", source, re.S | re.M))
+    documented = set().union(*(fields(schema["properties"]["data"]) for schema in EFFECT["oneOf"]))
+    assert documented == set(re.findall(r"^    pub (\w+):", structs, re.M)) - {"particulars"}
+
+
+def test_a_field_of_another_type_of_effect_does_not_fit(shared_dev: Dev) -> None:
+    (paid,) = shared_dev.shop.effects(shared_dev.pay())
+    validate(paid, EFFECT)
+
+    for wrong in (paid | {"type": "payment.held"}, paid | {"data": paid["data"] | {"reason": "mismatch"}}):
+        with pytest.raises(ValidationError):
+            validate(wrong, EFFECT)
 
 
 def test_every_documented_filter_is_taken(shared_dev: Dev) -> None:
@@ -162,11 +192,12 @@ def test_effects_fit_the_document_and_its_optional_fields_exist(dev: Dev) -> Non
     for effect in dev.shop.received:
         validate(effect, EFFECT)
     assert "ping" in [effect["type"] for effect in dev.shop.received]
-    assert set(keys(dev.shop.received)) >= SCHEMAS["EffectData"]["properties"].keys()
+    assert set(keys(dev.shop.received)) >= fields(SCHEMAS["PaidData"]) | fields(SCHEMAS["NoticeData"])
     ignored = dev.api("GET", "/v1/payments?ignored=true").json()  # The probes of `doctor` are no payment's.
-    assert (
-        set(keys([synced, ignored])) >= SCHEMAS["Payment"]["properties"].keys() | SCHEMAS["Hold"]["properties"].keys()
-    )
+    for view in (synced, *ignored["payments"]):
+        validate(view, SCHEMAS["Payment"])
+    unseen = (fields(SCHEMAS["Payment"]) | fields(SCHEMAS["Hold"])) - set(keys([synced, ignored]))
+    assert unseen == {"watched"}  # `dev` takes every account over.
 
 
 def check_view_and_effects(dev: Dev, provider: str, view: Json) -> None:

@@ -1,6 +1,8 @@
-"""examples/shop, run as its docstring says, against a `paylatch dev`."""
+"""An example shop, run as its opening comment says, against a `paylatch dev`."""
 
 import json
+import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,14 @@ import local
 from loopback import HOST, Json, Request, Response, free_port, send
 from process import started
 from project import ROOT
+
+TYPESCRIPT_SHOP = ROOT / "examples/shop-ts"
+# .ci/run puts a Node.js in target/node if the machine's own is too old.
+NODE = shutil.which("node", path=f"{ROOT}/target/node/bin{os.pathsep}{os.environ['PATH']}") or "node"
+SHOPS: dict[str, list[str | Path]] = {
+    "python": [sys.executable, ROOT / "examples/shop/shop.py"],
+    "typescript": [NODE, TYPESCRIPT_SHOP / "shop.ts"],
+}
 
 
 @dataclass(frozen=True)
@@ -33,9 +43,9 @@ class Example:
 
 
 @contextmanager
-def running(folder: Path) -> Iterator[Example]:
+def running(folder: Path, language: str = "python") -> Iterator[Example]:
     port = free_port()
     with local.running(folder, forward=f"http://{HOST}:{port}/paylatch") as dev:
         environment = {"SHOP_PORT": str(port), "PAYLATCH_URL": dev.url}
-        with started([sys.executable, ROOT / "examples/shop/shop.py"], folder / "shop.log", environment) as shop:
+        with started(SHOPS[language], folder / "shop.log", environment) as shop:
             yield Example(shop.says(r"open at (\S+)\n"), dev)
