@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use paylatch_books::{finance, import, reconcile};
+use paylatch_books::{finance, import, reconcile, statement};
 use paylatch_common::{account, layout, local, output, period, settings_file, story, target};
 use paylatch_console as console;
 use paylatch_local::{demo, dev, events, in_memory, send};
@@ -49,6 +49,8 @@ enum Command {
     Init(setup::init::Args),
     /// Build and deploy a stack with the providers of paylatch.toml, push the settings, and check it
     Deploy(setup::deploy::Args),
+    /// Create or repair an account's webhook endpoint at its provider, and store its secret in the stack
+    Connect(setup::connect::Args),
     /// Check paylatch.toml, or copy it to a stack
     #[command(subcommand)]
     Config(setup::push::Command),
@@ -114,8 +116,10 @@ enum Command {
     DeadLetters(ops::dead_letters::Args),
     /// Record payments that you have already handled, from a CSV file
     Import(import::Args),
-    /// Compare the providers' records of a period with what the shop was told
+    /// Compare the providers' records of a period with what the shop was told, and with the shop's own orders
     Reconcile(reconcile::Args),
+    /// Print how a provider's balance moved over a period, with its payouts to the bank
+    Statement(statement::Args),
     /// Print a period's totals by day, provider and currency
     Report(finance::report::Args),
     /// Print a period's effects, or each movement of its money
@@ -154,6 +158,7 @@ async fn run(Cli { command, place, json }: Cli) -> Result<()> {
         Command::Drill(args) => drill::run(args, json).await,
         Command::Init(args) => setup::init::run(&args),
         Command::Deploy(args) => setup::deploy::run(args, &place).await,
+        Command::Connect(args) => setup::connect::run(args, &place, json).await,
         Command::Config(command) => setup::push::run(command, &place, json).await,
         Command::TakeOver(args) => setup::take_over::run(args, &place, json).await,
         Command::Provider(command) => provider_check::run(command, json).await,
@@ -174,6 +179,7 @@ async fn run(Cli { command, place, json }: Cli) -> Result<()> {
         Command::DeadLetters(args) => ops::dead_letters::run(args, &place.connect().await?, json).await,
         Command::Import(args) => import::run(args, &place, json).await,
         Command::Reconcile(args) => reconcile::run(args, &place.connect().await?, json).await,
+        Command::Statement(args) => statement::run(args, &place.connect().await?, json).await,
         Command::Report(args) => finance::report::run(args, &place.connect().await?, json).await,
         Command::Export(args) => finance::export::run(args, &place.connect().await?, json).await,
         Command::Console(args) => console::run(args, place.connect().await?).await,

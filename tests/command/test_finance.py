@@ -14,6 +14,7 @@ import books
 import local
 from books import Earlier, days_ago
 from local import PAID, Dev
+from polling import eventually
 
 # 22:00 of the day before, in São Paulo.
 NIGHT = days_ago(6, hour=1)
@@ -135,7 +136,10 @@ def test_the_reports_json_has_the_periods_totals_and_no_net_where_a_fee_is_unkno
     [
         (["export", "--format=ledger"], {"amount", "fee", "net"}),
         (["export"], {"amount", "refunded_total"}),
-        (["report", "--format=csv"], {"paid", "refunded", "charged_back", "paid_out", "before_fees", "fees", "net"}),
+        (
+            ["report", "--format=csv"],
+            {"paid", "refunded", "charged_back", "sent_to_others", "before_fees", "fees", "net"},
+        ),
     ],
     ids=["ledger", "effects", "report"],
 )
@@ -154,6 +158,22 @@ def test_the_ledger_guards_a_formula_and_not_a_negative_amount(trading: Dev) -> 
 
     assert "'=ação;1,5" in [row["reference"] for row in found]
     assert sum(Decimal(row["amount"]) for row in found) == Decimal("0.10")
+
+
+def test_the_ledger_ends_with_the_subscription_and_the_invoice(dev: Dev) -> None:
+    dev.send("stripe", "invoice.paid")
+
+    (row,) = eventually(lambda: ledger(dev), "the invoice's money")
+
+    assert list(row)[-3:] == ["state", "subscription", "invoice"]
+    assert (row["subscription"][:4], row["invoice"][:3]) == ("sub_", "in_")
+
+
+def test_money_sent_to_a_third_party_is_no_payout_to_the_bank(dev: Dev) -> None:
+    dev.told("inyo", dev.send("inyo", "push.captured", amount="25.00"), "payout.delivered")
+
+    assert cells(report(dev), "paid", "sent_to_others") == [("0.00", "25.00")]
+    assert "PAID OUT" not in dev.run("report").stdout
 
 
 def test_the_export_of_effects_keeps_its_columns(trading: Dev) -> None:

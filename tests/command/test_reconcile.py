@@ -39,7 +39,7 @@ def test_a_shop_that_was_told_everything_agrees(dev: Dev) -> None:
     sums["stripe", "EUR"] = (1, "7.00", "0.00", 0)
     assert totals(outcome) == {(*key, side): it for key, it in sums.items() for side in ("provider", "shop")}
     shown = dev.run("reconcile", SINCE).stdout
-    assert all(words in shown for words in ("1000.30", "The shop agrees with", "Not compared")), shown
+    assert all(words in shown for words in ("1000.30", "was told agrees with", "Not compared")), shown
 
 
 @pytest.mark.parametrize("provider", LISTING)

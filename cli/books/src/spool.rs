@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
 
 const FULL: &str = "could not write a temporary file: make room, or set TMPDIR";
 const ROWS_AT_ONCE: usize = 500;
@@ -45,6 +46,17 @@ impl<T: Serialize + DeserializeOwned> Spool<T> {
             self.database.prepare_cached("SELECT key, row FROM rows WHERE key > ?1 ORDER BY key LIMIT ?2")?;
         let rows = page.query_map((after, ROWS_AT_ONCE), |found| Ok((found.get(0)?, found.get(1)?)))?;
         Ok(rows.collect::<Result<_, _>>()?)
+    }
+}
+
+/// As the list of its rows, which is never all in memory.
+impl<T: Serialize + DeserializeOwned> Serialize for Spool<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for row in self.rows() {
+            list.serialize_element(&row.map_err(S::Error::custom)?)?;
+        }
+        list.end()
     }
 }
 

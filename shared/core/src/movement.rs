@@ -5,7 +5,7 @@ use strum::Display;
 
 use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
-use crate::{Amount, Currency, DeliveryState, EffectData, EffectType, Kind, Proceeds, Status, Timestamp};
+use crate::{Amount, Currency, DeliveryState, EffectData, EffectType, Kind, Particulars, Proceeds, Status, Timestamp};
 
 /// Money that came or went.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,10 @@ pub struct Movement {
     pub currency: Option<Currency>,
     /// How the buyer paid.
     pub method: Option<String>,
+    /// The provider's id for the subscription that the payment belongs to.
+    pub subscription: Option<String>,
+    /// The provider's id for the payment's invoice.
+    pub invoice: Option<String>,
     /// The fee and the net of the whole payment, which stand on its first movement.
     pub proceeds: Proceeds,
     /// The effect that tells it, and how far that has got. `None`: it is withheld from the shop.
@@ -190,8 +194,19 @@ impl Books<'_> {
         effect: Option<(String, DeliveryState)>,
     ) {
         let currency = self.payment.evidence.confirmed().currency.clone();
-        let method = self.payment.evidence.about.lasting.method.clone();
+        let Particulars { method, subscription, invoice, .. } = self.payment.evidence.about.lasting.clone();
         let proceeds = Proceeds::default();
-        self.movements.push(Movement { kind, occurred_at, noticed_at, amount, currency, method, proceeds, effect });
+        self.movements.push(Movement {
+            kind,
+            occurred_at,
+            noticed_at,
+            amount,
+            currency,
+            method,
+            subscription,
+            invoice,
+            proceeds,
+            effect,
+        });
     }
 }

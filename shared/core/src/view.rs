@@ -10,8 +10,8 @@ use crate::model::time::{optional_rfc3339, rfc3339};
 use crate::model::timeline::Timeline;
 use crate::movement::{Movement, movements};
 use crate::{
-    Amount, Currency, DeliveryState, Effect, Hold, HoldReason, Kind, LookupError, OrderStatus, PaymentKey, Preview,
-    Reference, Status, Step, Timestamp,
+    Amount, Currency, DeliveryState, Effect, Hold, HoldReason, Kind, LookupError, OrderStatus, Particulars, PaymentKey,
+    Preview, Reference, Status, Step, Timestamp,
 };
 
 /// How the timeline begins the cause of a failed call.
@@ -70,6 +70,12 @@ pub struct PaymentView {
     /// Its hold has been released, and lifts after the next lookup. It is no part of the JSON.
     #[serde(skip)]
     pub is_releasing: bool,
+    /// Since when it has waited for its order to be registered, or for a reference. It is no part of the JSON.
+    #[serde(skip)]
+    pub awaits_order_since: Option<Timestamp>,
+    /// Who pays, and for which subscription or invoice, even before its first effect. It is no part of the JSON.
+    #[serde(skip)]
+    pub about: Particulars,
 }
 
 /// An effect, and how far it has got.
@@ -116,7 +122,7 @@ pub struct OrderView {
     pub partial: bool,
     /// Whether its status is `paid`.
     pub paid: bool,
-    /// Where it stands. This and the next four are what an effect has as its `order`.
+    /// Where it stands. This, the totals and the version are what an effect has as its `order`.
     pub status: OrderStatus,
     /// All the money that it took.
     pub paid_total: Option<Amount>,
@@ -124,6 +130,9 @@ pub struct OrderView {
     pub refunded_total: Option<Amount>,
     /// What chargebacks and failed captures have taken.
     pub lost_total: Option<Amount>,
+    /// That of the totals, which an operator can make another than the price's. It is no part of the JSON.
+    #[serde(skip)]
+    pub totals_currency: Option<Currency>,
     /// It grows with each change.
     pub version: u32,
     /// Its payments, oldest first.
@@ -189,6 +198,13 @@ impl PaymentView {
             is_dismissed: payment.evidence.rulings.has_dismissal()
                 || effects.iter().any(OutboxEntry::is_dismissed_refusal),
             is_releasing: payment.evidence.rulings.releasing().is_some(),
+            // The time stays when the wait ends in a hold, and when that is dismissed.
+            awaits_order_since: payment.allotment.waiting_since.filter(|_| {
+                payment.schedule.unfinished_since.is_some()
+                    && !payment.is_held()
+                    && !payment.evidence.rulings.has_dismissal()
+            }),
+            about: payment.evidence.about.lasting.clone(),
         }
     }
 
@@ -248,6 +264,7 @@ impl OrderView {
             paid_total: state.paid_total,
             refunded_total: state.refunded_total,
             lost_total: state.lost_total,
+            totals_currency: state.currency,
             version: state.version,
             payments,
             subscriptions,

@@ -16,6 +16,9 @@ pub(crate) fn route(path: &str, query: &Query) -> Option<(Provider, Page)> {
     Some(match path {
         "/v1/events" => (Provider::Stripe, stripe_events),
         "/v1/charges" => (Provider::Stripe, |query, all| stripe_page(query, stripe::lists::charges(all))),
+        "/v1/balance" => (Provider::Stripe, |_, all| stripe::balance::present(all)),
+        "/v1/balance_transactions" => (Provider::Stripe, stripe_transactions),
+        "/v1/payouts" => (Provider::Stripe, |query, all| stripe_page(query, stripe::balance::payouts(all))),
         _ if ["payment_intent", "charge", "subscription"].iter().any(|name| query.get(name).is_some()) => return None,
         "/v1/refunds" => (Provider::Stripe, |query, all| stripe_page(query, stripe::lists::refunds(all))),
         "/v1/disputes" => (Provider::Stripe, |query, all| stripe_page(query, stripe::lists::disputes(all))),
@@ -61,6 +64,10 @@ impl Query {
 fn stripe_events(query: &Query, payments: &[Payment]) -> Json {
     let types = query.0.get("types[]").map_or(&[][..], Vec::as_slice);
     stripe_page(query, stripe::lists::events(payments, types))
+}
+
+fn stripe_transactions(query: &Query, payments: &[Payment]) -> Json {
+    stripe_page(query, stripe::balance::transactions(payments, query.get("payout")))
 }
 
 /// Newest first.

@@ -7,7 +7,7 @@ use super::Money;
 use super::spreadsheet::Cell;
 use crate::period::Period;
 
-pub(super) const COLUMNS: [&str; 16] = [
+pub(super) const COLUMNS: [&str; 18] = [
     "date",
     "occurred_at",
     "time_by",
@@ -24,6 +24,8 @@ pub(super) const COLUMNS: [&str; 16] = [
     "noticed_at",
     "effect_id",
     "state",
+    "subscription",
+    "invoice",
 ];
 
 pub(super) fn cells(payment: &PaymentView, movement: &Movement, period: &Period) -> Result<[Cell; COLUMNS.len()]> {
@@ -53,5 +55,7 @@ pub(super) fn cells(payment: &PaymentView, movement: &Movement, period: &Period)
         time(movement.noticed_at)?,
         Cell::text(effect.map(|(id, _)| id)),
         Cell::Text(effect.map_or_else(|| "withheld".to_owned(), |(_, state)| state.to_string())),
+        Cell::text(movement.subscription.as_ref()),
+        Cell::text(movement.invoice.as_ref()),
     ])
 }

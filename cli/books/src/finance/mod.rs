@@ -4,7 +4,7 @@ pub mod export;
 mod ledger;
 mod money;
 pub mod report;
-mod spreadsheet;
+pub(crate) mod spreadsheet;
 mod totals;
 
 use std::ops::Range;
@@ -39,7 +39,7 @@ pub fn touching(period: &Range<Timestamp>, provider: Option<String>) -> Filter {
     filter
 }
 
-async fn for_each_payment(
+pub(crate) async fn for_each_payment(
     pipeline: &Pipeline,
     filter: &Filter,
     mut visit: impl FnMut(&PaymentView) -> Result<()>,

@@ -21,7 +21,7 @@ const COLUMNS: [&str; 13] = [
     "paid",
     "refunded",
     "charged_back",
-    "paid_out",
+    "sent_to_others",
     "before_fees",
     "fees",
     "net",
@@ -81,7 +81,8 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         return say("No money moved in that period.");
     }
     print_rows(day_rows.chain(total_rows), locale)?;
-    print_what_is_unknown(whole.values())
+    print_what_is_unknown(whole.values())?;
+    say("\nThese are payments alone. `paylatch statement` has the provider's balance, and its payouts to your bank.")
 }
 
 fn print_rows(rows: impl Iterator<Item = [Cell; COLUMNS.len()]>, locale: Locale) -> Result<()> {

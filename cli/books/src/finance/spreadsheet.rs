@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::output::clean;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Locale {
+pub(crate) enum Locale {
     /// Commas between cells, and a decimal point
     #[default]
     #[value(name = "en", alias = "en-US")]
@@ -17,7 +17,7 @@ pub(super) enum Locale {
 
 #[derive(Clone, serde::Serialize)]
 #[serde(untagged)]
-pub(super) enum Cell {
+pub(crate) enum Cell {
     /// It may come from outside.
     Text(String),
     /// Our own, with a decimal point.
@@ -27,27 +27,27 @@ pub(super) enum Cell {
 }
 
 impl Cell {
-    pub(super) fn text(value: Option<&impl ToString>) -> Self {
+    pub(crate) fn text(value: Option<&impl ToString>) -> Self {
         value.map_or(Self::Unknown, |value| Self::Text(value.to_string()))
     }
 
-    pub(super) fn number(value: Option<impl ToString>) -> Self {
+    pub(crate) fn number(value: Option<impl ToString>) -> Self {
         value.map_or(Self::Unknown, |value| Self::Number(value.to_string()))
     }
 }
 
 impl Locale {
     /// Without a byte order mark, Excel reads accents in the machine's own encoding.
-    pub(super) fn header(self, columns: &[&str]) -> Result<String> {
+    pub(crate) fn header(self, columns: &[&str]) -> Result<String> {
         let mark = if self == Self::Brazilian { "\u{feff}" } else { "" };
         Ok(format!("{mark}{}", self.join(columns.iter().map(|name| (*name).to_owned()))?))
     }
 
-    pub(super) fn row(self, cells: &[Cell]) -> Result<String> {
+    pub(crate) fn row(self, cells: &[Cell]) -> Result<String> {
         self.join(cells.iter().map(|cell| self.write(cell)))
     }
 
-    pub(super) fn write(self, cell: &Cell) -> String {
+    pub(crate) fn write(self, cell: &Cell) -> String {
         match cell {
             Cell::Text(text) => inert(text),
             Cell::Number(number) if self == Self::Brazilian => number.replace('.', ","),

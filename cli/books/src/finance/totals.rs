@@ -10,6 +10,7 @@ pub struct Totals {
     pub paid: Money,
     pub refunded: Money,
     pub charged_back: Money,
+    /// What was sent to third parties. A payout to the merchant's own bank is no movement of a payment.
     pub paid_out: Money,
     /// Those that are known, if any is.
     pub fees: Option<Money>,

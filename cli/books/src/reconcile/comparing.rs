@@ -4,21 +4,20 @@ use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::{StreamExt, TryStreamExt, stream};
 use paylatch_core::ports::Host;
 use paylatch_core::{
-    Audit, Comparison, Discrepancy, Figures, Kind, ListEntry, Listed, LookupError, Movement, MovementKind, Observation,
-    Operator, PaymentId, PaymentKey, PaymentView, Pipeline, Statement, Timestamp,
+    Audit, Comparison, DeliveryState, Discrepancy, Error, Figures, Kind, ListEntry, Listed, LookupError, Movement,
+    MovementKind, Observation, Operator, PaymentId, PaymentKey, PaymentView, Pipeline, Statement, Timestamp,
 };
 use paylatch_runtime::SystemHost;
 
 use super::file::Statements;
 use super::findings::{Basis, Finding, Findings};
+use crate::concurrently::each;
 use crate::finance::touching;
 use crate::output::Counter;
 use crate::spool::Spool;
 
-const AT_ONCE: usize = 16;
 const DAY: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Comparing<'a> {
@@ -106,8 +105,8 @@ impl<'a> Comparing<'a> {
         }
         self.looked_up.put(id.as_str(), &())?;
         let found = match self.audit.look_up(id, listed).await? {
-            // One payment with a status that is new to us must not hide what is known of all the others.
-            Err(problem @ LookupError::Unreadable(_)) => {
+            // One reply that is garbled, or has a status that is new to us, must not hide what is known of all the others.
+            Err(problem @ (LookupError::Unreadable(_) | LookupError::Failed(..))) => {
                 return self.findings.put_unreadable(PaymentKey::new(self.provider, id.clone()), &problem);
             }
             answer => answer.with_context(|| format!("the payment {id} could not be looked up"))?,
@@ -148,14 +147,34 @@ impl<'a> Comparing<'a> {
     }
 
     async fn record(&self, comparison: Option<Comparison>, statement: Statement<'_>) -> Result<()> {
-        let Some(comparison) = comparison.filter(|it| self.concerns_the_period(it)) else { return Ok(()) };
+        let Some(mut comparison) = comparison.filter(|it| self.concerns_the_period(it)) else { return Ok(()) };
+        // Its money is still the old handler's business, so the shop is meant to have been told nothing.
+        if self.audit.is_watched() && comparison.at_shop.is_none() {
+            comparison.difference = None;
+        }
+        let is_dealt_with = self.is_dealt_with(&comparison).await?;
         let is_taken_up = self.take_up(&comparison.key, comparison.difference, statement).await?;
         // What was taken up a moment ago may agree by now, and is still to be reported.
         if self.findings.get(&comparison.key)?.is_some_and(|earlier| earlier.is_taken_up) {
             return Ok(());
         }
         let is_paid_in_period = comparison.paid_at.is_none_or(|at| self.period.contains(&at));
-        self.findings.put(&Finding { comparison, is_paid_in_period, is_taken_up })
+        self.findings.put(&Finding { comparison, is_paid_in_period, is_taken_up, is_dealt_with })
+    }
+
+    /// Whether the difference is an operator's own doing: a hold that was dismissed, or an effect that was skipped.
+    async fn is_dealt_with(&self, comparison: &Comparison) -> Result<bool> {
+        let Some(difference @ (Discrepancy::Held | Discrepancy::Undelivered)) = comparison.difference else {
+            return Ok(false);
+        };
+        let payment = match self.pipeline.payment(&comparison.key).await {
+            Err(Error::NotFound(_)) => return Ok(false),
+            answer => answer?,
+        };
+        let is_sending =
+            payment.effects.iter().any(|it| matches!(it.state, DeliveryState::Pending | DeliveryState::Refused));
+        let is_turned_down = payment.is_untaken || payment.is_dismissed;
+        Ok(payment.hold.is_none() && if difference == Discrepancy::Held { is_turned_down } else { !is_sending })
     }
 
     /// Some lists go by whole days, or by any change at all.
@@ -181,11 +200,4 @@ impl<'a> Comparing<'a> {
         self.audit.fix(key, said, operator).await?;
         Ok(true)
     }
-}
-
-async fn each<T, F>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> F) -> Result<()>
-where
-    F: Future<Output = Result<()>>,
-{
-    stream::iter(items).map(work).buffer_unordered(AT_ONCE).try_collect().await
 }

@@ -208,7 +208,7 @@ impl ReportCells<'_> {
 
 impl ReportRow for ReportCells<'_> {
     fn text(&self, column: &str) -> Option<&str> {
-        self.row.cells.get(self.header.place(column)?).map(String::as_str).filter(|cell| !cell.is_empty())
+        self.header.cell(self.row, column)
     }
 
     fn amount(&self, column: &str) -> Result<Option<Amount>, String> {

@@ -1,16 +1,17 @@
 //! What a reconciliation found, and how it is told.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use paylatch_core::ports::Host;
 use paylatch_core::{Audit, Comparison, Currency, Discrepancy, Figures, LookupError, PaymentKey, Timestamp};
 use paylatch_runtime::SystemHost;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::order_findings::OrderFindings;
 use crate::finance::Money;
 use crate::output::{clean, counted, print_long_json, print_table, say, text, time};
 use crate::spool::Spool;
@@ -35,17 +36,28 @@ pub(super) struct Finding {
     pub(super) is_paid_in_period: bool,
     #[serde(rename = "taken_up")]
     pub(super) is_taken_up: bool,
+    /// It is listed, and fails nothing.
+    #[serde(rename = "dealt_with")]
+    pub(super) is_dealt_with: bool,
 }
 
 pub(super) struct Findings {
     payments: Spool<Finding>,
     providers: RefCell<Providers>,
+    /// `None`: the shop's own orders were not compared.
+    orders: Option<OrderFindings>,
 }
 
 #[derive(Default, Serialize)]
 struct Providers {
     compared: BTreeMap<String, Basis>,
+    /// Those that have no list.
     not_compared: Vec<String>,
+    /// Those of them whose money moved in the period.
+    not_compared_with_money: BTreeSet<String>,
+    /// Why the comparison of an account stopped short.
+    failed: BTreeMap<String, String>,
+    watched: Vec<String>,
     /// What is wrong with the provider's reply, by payment.
     unreadable: BTreeMap<String, String>,
     #[serde(skip)]
@@ -81,20 +93,25 @@ enum Side {
 #[derive(Default)]
 struct Summary {
     sums: BTreeMap<(String, Option<Currency>, Side), Sum>,
+    /// Without those that an operator has dealt with.
     differences: u64,
+    dealt_with: u64,
     taken_up: u64,
     /// Where `--fix` would tell a payment as paid, and nothing says whether the old handler fulfilled it.
     has_unguarded_payment: bool,
 }
 
 impl Findings {
-    pub(super) fn new() -> Result<Self> {
-        Ok(Self { payments: Spool::new()?, providers: RefCell::default() })
+    pub(super) fn new(orders: Option<OrderFindings>) -> Result<Self> {
+        Ok(Self { payments: Spool::new()?, providers: RefCell::default(), orders })
     }
 
     pub(super) fn begin(&self, provider: &str, basis: Basis, audit: &Audit<'_>) {
         let mut providers = self.providers.borrow_mut();
         providers.compared.insert(provider.to_owned(), basis);
+        if audit.is_watched() {
+            providers.watched.push(provider.to_owned());
+        }
         if !audit.knows_takeover() {
             providers.without_takeover.push(provider.to_owned());
         }
@@ -102,6 +119,22 @@ impl Findings {
 
     pub(super) fn leave_out(&self, provider: &str) {
         self.providers.borrow_mut().not_compared.push(provider.to_owned());
+    }
+
+    pub(super) fn left_out(&self) -> Vec<String> {
+        self.providers.borrow().not_compared.clone()
+    }
+
+    /// An account that was left out has money in the period.
+    pub(super) fn note_uncompared_money(&self, provider: &str) {
+        self.providers.borrow_mut().not_compared_with_money.insert(provider.to_owned());
+    }
+
+    /// What was found of the account until then stays.
+    pub(super) fn fail(&self, provider: &str, error: &anyhow::Error) {
+        let mut providers = self.providers.borrow_mut();
+        providers.compared.remove(provider);
+        providers.failed.insert(provider.to_owned(), format!("{error:#}"));
     }
 
     pub(super) fn get(&self, key: &PaymentKey) -> Result<Option<Finding>> {
@@ -122,16 +155,26 @@ impl Findings {
     /// Prints them, and fails if any difference is left.
     pub(super) fn conclude(&self, period: &Range<Timestamp>, json: bool) -> Result<()> {
         let providers = self.providers.borrow();
-        if providers.compared.is_empty() {
-            bail!("no list can be read for {}: pass its report with --file", providers.not_compared.join(", "));
-        }
+        let gaps = providers.gaps();
+        ensure!(
+            !providers.compared.is_empty() || !gaps.is_empty() || self.orders.is_some(),
+            "no list can be read for {}: pass its report with --file",
+            providers.not_compared.join(", ")
+        );
         let summary = self.summary(&providers)?;
         let printed = if json { self.print_json(period, &summary) } else { self.print(period, &summary) };
+
         // A closed pipe counts as success, so it must not hide a difference.
+        let mut faults = Vec::new();
         let left = summary.differences - summary.taken_up;
-        ensure!(left == 0, "the shop and the provider differ on {}", counted(left, "payment"));
-        let unreadable = providers.unreadable.len();
-        ensure!(unreadable == 0, "{} could not be compared", counted(unreadable, "payment"));
+        if left > 0 {
+            faults.push(format!("what the shop was told differs from the provider on {}", counted(left, "payment")));
+        }
+        if let Some(open) = self.orders.as_ref().map(OrderFindings::open).filter(|open| *open > 0) {
+            faults.push(format!("the shop's file differs on {}", counted(open, "order")));
+        }
+        faults.extend(gaps);
+        ensure!(faults.is_empty(), "{}", faults.join("; "));
         printed
     }
 
@@ -140,7 +183,8 @@ impl Findings {
         for finding in self.payments.rows() {
             let finding = finding?;
             let comparison = &finding.comparison;
-            summary.differences += u64::from(comparison.difference.is_some());
+            summary.differences += u64::from(comparison.difference.is_some() && !finding.is_dealt_with);
+            summary.dealt_with += u64::from(finding.is_dealt_with);
             summary.taken_up += u64::from(finding.is_taken_up);
             summary.has_unguarded_payment |= comparison.difference == Some(Discrepancy::MissingHere)
                 && providers.without_takeover.contains(&comparison.key.provider);
@@ -165,14 +209,18 @@ impl Findings {
             providers: &'a Providers,
             totals: Vec<Total>,
             differences: &'a Findings,
+            orders: Option<&'a OrderFindings>,
         }
         print_long_json(&Whole {
-            agree: summary.differences == 0 && self.providers.borrow().unreadable.is_empty(),
+            agree: summary.differences == 0
+                && self.providers.borrow().gaps().is_empty()
+                && self.orders.as_ref().is_none_or(OrderFindings::agree),
             since: period.start.to_string(),
             until: period.end.min(SystemHost.now()).to_string(),
             providers: &self.providers.borrow(),
             totals: summary.totals().collect(),
             differences: self,
+            orders: self.orders.as_ref(),
         })
     }
 
@@ -184,7 +232,7 @@ impl Findings {
         for (key, problem) in unreadable {
             say(clean(&format!("{key} is not compared: {problem}")))?;
         }
-        if summary.differences > 0 || !unreadable.is_empty() {
+        if summary.differences + summary.dealt_with > 0 || !unreadable.is_empty() {
             say("")?;
         }
         let until = period.end.min(SystemHost.now());
@@ -196,20 +244,36 @@ impl Findings {
             print_table(header, summary.totals().map(Total::cells))?;
         }
         say("")?;
+        self.print_verdict(summary)?;
+        match &self.orders {
+            Some(orders) => orders.print(),
+            None => say("The shop's own orders were not compared. --shop FILE does that."),
+        }
+    }
 
+    fn print_verdict(&self, summary: &Summary) -> Result<()> {
         let providers = self.providers.borrow();
+        for (name, why) in &providers.failed {
+            say(clean(&format!("{name} is not compared: {why}")))?;
+        }
+        if !providers.watched.is_empty() {
+            say(format!("Only watched, so the shop is told nothing yet: {}.", providers.watched.join(", ")))?;
+        }
         if !providers.not_compared.is_empty() {
             say(format!(
                 "Not compared: {}. Paylatch reads no list there, so pass a report with --file.",
                 providers.not_compared.join(", ")
             ))?;
         }
-        if summary.differences == 0 && !unreadable.is_empty() {
-            return say("The shop agrees about every other payment.");
-        }
         if summary.differences == 0 {
-            let names: Vec<_> = providers.compared.keys().cloned().collect();
-            return say(format!("The shop agrees with {}.", names.join(", ")));
+            let names: Vec<_> =
+                providers.compared.keys().filter(|it| !providers.watched.contains(it)).cloned().collect();
+            if names.is_empty() || !providers.failed.is_empty() {
+                return Ok(());
+            }
+            let is_whole = providers.unreadable.is_empty() && summary.dealt_with == 0;
+            let extent = if is_whole { "" } else { " on every other payment" };
+            return say(format!("What the shop was told agrees with {}{extent}.", names.join(", ")));
         }
         if summary.taken_up > 0 {
             return say(format!(
@@ -227,6 +291,24 @@ impl Findings {
             )?;
         }
         Ok(())
+    }
+}
+
+impl Providers {
+    /// Whatever should have been compared, and was not.
+    fn gaps(&self) -> Vec<String> {
+        let mut gaps: Vec<_> =
+            self.failed.iter().map(|(name, why)| format!("could not reconcile {name}: {why}")).collect();
+        if !self.unreadable.is_empty() {
+            gaps.push(format!("{} could not be compared", counted(self.unreadable.len(), "payment")));
+        }
+        gaps.extend(self.not_compared_with_money.iter().map(|name| {
+            format!(
+                "{name} has money in the period, and no list: pass its report with --file, or name the other \
+                 accounts with --provider"
+            )
+        }));
+        gaps
     }
 }
 
@@ -289,6 +371,7 @@ fn describe(finding: &Finding) -> String {
     let reference = comparison.reference.as_ref().map(|reference| format!(" ({reference})")).unwrap_or_default();
     let remark = match comparison.difference {
         _ if finding.is_taken_up => ". Taken up",
+        _ if finding.is_dealt_with => ". An operator has dealt with it",
         Some(Discrepancy::Undelivered) => ", and has not acknowledged all of that",
         _ => "",
     };

@@ -1,19 +1,25 @@
-//! `paylatch reconcile`: compares each provider's records with what the shop was told.
+//! `paylatch reconcile`: compares each provider's records with what the shop was told, and that with what it has.
 
 mod comparing;
 mod file;
 mod findings;
+mod order_findings;
+mod orders;
+mod shop_file;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use paylatch_core::Operator;
 use paylatch_core::ports::Host;
+use paylatch_core::{Operator, PaymentView, Pipeline, Timestamp};
 use paylatch_runtime::SystemHost;
 
 use self::comparing::Comparing;
 use self::file::Statements;
 use self::findings::Findings;
+use self::orders::Orders;
+use crate::finance::{for_each_payment, touching};
 use crate::output::user;
 use crate::period::Period;
 use crate::sheet::Spelling;
@@ -24,16 +30,20 @@ use crate::target::Target;
 pub struct Args {
     #[command(flatten)]
     period: Period,
-    /// Only this provider [default: every one that has lists, or the one whose file it is]
-    #[arg(long, value_parser = crate::account::parse)]
-    provider: Option<String>,
+    /// Only these accounts, with commas between them [default: all, or the one whose file it is]
+    #[arg(long, value_parser = crate::account::parse, value_delimiter = ',')]
+    provider: Vec<String>,
     /// Take the provider's records of the period from Adyen's Payment Accounting report, or from a file that `import`
     /// could read
     #[arg(long)]
     file: Option<PathBuf>,
+    /// Also compare with the shop's own orders: a CSV file with the columns reference, paid_total, refunded_total and
+    /// currency
+    #[arg(long, value_name = "FILE")]
+    shop: Option<PathBuf>,
     #[command(flatten)]
     spelling: Spelling,
-    /// Handle each difference as if its webhook had come
+    /// Handle each difference as if its webhook had come, and send the effects that the shop has lost again
     #[arg(long)]
     fix: bool,
     /// Who is fixing, for each payment's timeline [default: your user name]
@@ -49,19 +59,63 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     ensure!(period.start < SystemHost.now(), "--since lies in the future");
     let operator = Operator::new(&args.by.clone().unwrap_or_else(user), args.note.as_deref().unwrap_or_default());
     let fixer = args.fix.then_some(&operator);
-    let findings = Findings::new()?;
+    let pipeline: &Pipeline = &target.pipeline;
+    let mut named = args.provider.clone();
+    named.sort();
+    named.dedup();
 
+    // Whatever can be wrong with the arguments is found before anything is fixed.
+    for name in &named {
+        pipeline.audit(name).await?;
+    }
+    let mut statements = None;
     if let Some(path) = &args.file {
-        let statements = Statements::read(path, args.spelling, args.provider.as_deref(), &target.pipeline).await;
-        let statements = statements.with_context(|| format!("could not read {}", path.display()))?;
-        let comparing = Comparing::new(&target.pipeline, &statements.provider, &period, fixer, &findings).await?;
-        comparing.with_file(&statements).await?;
-        return findings.conclude(&period, json);
+        ensure!(named.len() < 2, "a file is one account's, so --file takes one --provider");
+        let read = Statements::read(path, args.spelling, named.first().map(String::as_str), pipeline).await;
+        statements = Some(read.with_context(|| format!("could not read {}", path.display()))?);
     }
-    let accounts = if let Some(name) = args.provider { vec![name] } else { target.accounts().await? };
+    // The shop comes first, or a payment that is taken up now would show as one that it has lost.
+    let mut orders = None;
+    if let Some(path) = &args.shop {
+        let at_shop =
+            shop_file::read(path, args.spelling).with_context(|| format!("could not read {}", path.display()))?;
+        let comparing = Orders { pipeline, period: &period, accounts: &named, fixer };
+        orders = Some(comparing.compare(&at_shop).await?);
+    }
+    let findings = Findings::new(orders)?;
+
+    let accounts = match &statements {
+        Some(statements) => vec![statements.provider.clone()],
+        None if named.is_empty() => target.accounts().await?,
+        None => named,
+    };
     for name in &accounts {
-        let comparing = Comparing::new(&target.pipeline, name, &period, fixer, &findings).await?;
-        comparing.with_lists().await.with_context(|| format!("could not reconcile {name}"))?;
+        let compare = async {
+            let comparing = Comparing::new(pipeline, name, &period, fixer, &findings).await?;
+            match &statements {
+                Some(statements) => comparing.with_file(statements).await,
+                None => comparing.with_lists().await,
+            }
+        };
+        if let Err(error) = compare.await {
+            findings.fail(name, &error);
+        }
     }
+    find_uncompared_money(pipeline, &period, &findings).await?;
     findings.conclude(&period, json)
+}
+
+async fn find_uncompared_money(pipeline: &Pipeline, period: &Range<Timestamp>, findings: &Findings) -> Result<()> {
+    let left_out = findings.left_out();
+    if left_out.is_empty() {
+        return Ok(());
+    }
+    let note = |payment: &PaymentView| {
+        let has_money = payment.movements.iter().any(|it| !it.kind.is_outgoing() && period.contains(&it.at()));
+        if has_money && left_out.contains(&payment.key.provider) {
+            findings.note_uncompared_money(&payment.key.provider);
+        }
+        Ok(())
+    };
+    for_each_payment(pipeline, &touching(period, None), note).await
 }

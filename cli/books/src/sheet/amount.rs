@@ -1,6 +1,6 @@
 //! Amounts as people write them. One that can be read in two ways is refused, never guessed.
 
-use paylatch_core::{Amount, Currency};
+use paylatch_core::{Amount, Currency, Terms};
 
 /// Each symbol, with the currency that it implies.
 const SYMBOLS: [(&str, Option<&str>); 5] =
@@ -32,6 +32,21 @@ pub(crate) fn parse(cell: &str, mark: Option<DecimalMark>, currency: Option<&Cur
             Some(DecimalMark::Comma) => "is not an amount like 1.234,56, as --decimal-mark comma asks",
         }
         .to_owned()),
+    }
+}
+
+/// The same, and it must have no more decimals than its currency.
+pub(crate) fn in_currency(
+    cell: &str,
+    mark: Option<DecimalMark>,
+    currency: Option<&Currency>,
+) -> Result<Amount, String> {
+    let amount = parse(cell, mark, currency)?;
+    match currency {
+        Some(currency) if Terms::new(amount, currency.clone()).is_err() => {
+            Err(format!("reads as {amount}, which has more decimals than {currency} has"))
+        }
+        _ => Ok(amount),
     }
 }
 

@@ -61,6 +61,11 @@ impl Header {
         self.words.iter().position(|word| *word == wanted)
     }
 
+    /// `None` if the cell is empty, or there is no such column.
+    pub(crate) fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
+        row.cells.get(self.place(column)?).map(String::as_str).filter(|cell| !cell.is_empty())
+    }
+
     /// Refuses a row whose cells cannot be told apart.
     pub(crate) fn check(&self, row: &Row) -> Result<(), String> {
         if let Some(fault) = row.fault {

@@ -8,7 +8,7 @@ pub(crate) mod rows;
 pub(crate) mod status;
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -16,13 +16,14 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 
 use self::amount::DecimalMark;
-use self::header::Header;
-use self::rows::{Row, Sheet};
+use self::header::{Header, word};
+use self::rows::{Row, Sheet, UNDECODABLE};
 use crate::output::{clean, counted};
 
 const FILE_BYTES_MAX: u64 = 200_000_000;
 const ROWS_MAX: usize = 1_000_000;
 const PROBLEMS_MAX: usize = 100;
+const QUOTED_CHARS_MAX: usize = 60;
 
 /// What a file cannot say about itself.
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -53,9 +54,31 @@ impl Source {
         Ok(Self { file: File::open(path)?, encoding: spelling.encoding })
     }
 
+    pub(crate) fn of_download(body: &[u8]) -> Result<Self> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(body)?;
+        Ok(Self { file, encoding: None })
+    }
+
     /// Of the first rows, the one that fits best. `fit` gives `None` for a row that cannot be the header.
     pub(crate) fn header(&self, fit: impl Fn(&Header) -> Option<usize>) -> Result<Option<Header>> {
         Header::find(&self.file, self.encoding, fit)
+    }
+
+    /// The header that has each of these columns once. `None`: no row has any of them.
+    pub(crate) fn header_with(&self, columns: &[&str]) -> Result<Option<Header>> {
+        let fit = |header: &Header| {
+            let found = columns.iter().filter(|column| header.place(column).is_some()).count();
+            (found > 0).then_some(found)
+        };
+        let Some(header) = self.header(fit)? else { return Ok(None) };
+        for column in columns {
+            let wanted = word(column);
+            let count = header.words.iter().filter(|it| **it == wanted).count();
+            ensure!(count > 0, "line {}: there is no {column} column. It needs {}", header.line, columns.join(", "));
+            ensure!(count == 1, "line {}: there are two {column} columns: remove or rename one", header.line);
+        }
+        Ok(Some(header))
     }
 
     /// The rows under the header, and any above it that has a fault.
@@ -70,6 +93,21 @@ impl Source {
             row
         }))
     }
+}
+
+/// The error names the column, and quotes the start of the cell.
+pub(crate) fn read_cell<T>(
+    column: &str,
+    cell: &str,
+    parse: impl FnOnce(&str) -> Result<T, String>,
+) -> Result<T, String> {
+    // A decoder leaves this mark where the bytes were not of its encoding.
+    let value = if cell.contains(char::REPLACEMENT_CHARACTER) { Err(UNDECODABLE.to_owned()) } else { parse(cell) };
+    value.map_err(|problem| {
+        let start: String = cell.chars().take(QUOTED_CHARS_MAX).collect();
+        let more = if start.len() < cell.len() { "…" } else { "" };
+        format!("{column} \"{start}{more}\" {problem}")
+    })
 }
 
 /// The rows that cannot be read. All are looked at, so that one round of corrections is enough.

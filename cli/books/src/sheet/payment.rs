@@ -2,16 +2,15 @@
 
 use std::str::FromStr;
 
-use paylatch_core::{Amount, BadName, Currency, Handled, PaymentId, PaymentKey, Reference, Terms};
+use paylatch_core::{Amount, BadName, Currency, Handled, PaymentId, PaymentKey, Reference};
 use paylatch_providers::Profile;
 
 use super::amount::{self, DecimalMark};
 use super::columns::{Column, Columns};
 use super::header::word;
-use super::rows::{Row, UNDECODABLE};
+use super::read_cell;
+use super::rows::Row;
 use super::status::{self, Said};
-
-const QUOTED_CHARS_MAX: usize = 60;
 
 /// How to read the rows under a header.
 pub(crate) struct Reading {
@@ -33,7 +32,7 @@ impl Reading {
         }
         let reference = cells.read(Column::Reference, name::<Reference>);
         let currency = cells.read(Column::Currency, |cell| cell.parse::<Currency>().map_err(|it| it.to_string()));
-        let money = |cell: &str| self.money(cell, currency.as_ref());
+        let money = |cell: &str| amount::in_currency(cell, self.decimal_mark, currency.as_ref());
         let price = cells.read(Column::Amount, money);
         // A negative one is what the seller paid the carrier.
         let shipping = cells.read(Column::Shipping, |cell| money(if cell.starts_with('-') { "0" } else { cell }));
@@ -71,16 +70,6 @@ impl Reading {
         let mut cells = Cells { columns: &self.columns, row, problems: Vec::new() };
         cells.require(Column::Status, status::parse).ok_or_else(|| cells.problems.join("; "))
     }
-
-    fn money(&self, cell: &str, currency: Option<&Currency>) -> Result<Amount, String> {
-        let amount = amount::parse(cell, self.decimal_mark, currency)?;
-        match currency {
-            Some(currency) if Terms::new(amount, currency.clone()).is_err() => {
-                Err(format!("reads as {amount}, which has more decimals than {currency} has"))
-            }
-            _ => Ok(amount),
-        }
-    }
 }
 
 /// An id of another shape would be recorded, and protect nothing.
@@ -117,14 +106,7 @@ impl Cells<'_> {
 
     fn read<T>(&mut self, column: Column, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
         let cell = self.columns.cell(self.row, column)?;
-        // A decoder leaves this mark where the bytes were not of its encoding.
-        let value = if cell.contains(char::REPLACEMENT_CHARACTER) { Err(UNDECODABLE.to_owned()) } else { parse(cell) };
-        if let Err(problem) = &value {
-            let start: String = cell.chars().take(QUOTED_CHARS_MAX).collect();
-            let more = if start.len() < cell.len() { "…" } else { "" };
-            self.problems.push(format!("{} \"{start}{more}\" {problem}", column.name()));
-        }
-        value.ok()
+        read_cell(column.name(), cell, parse).map_err(|problem| self.problems.push(problem)).ok()
     }
 }
 

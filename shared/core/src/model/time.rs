@@ -31,6 +31,12 @@ impl Timestamp {
         self.0
     }
 
+    /// The start of its second. Providers give whole seconds, so a takeover within one would hide the rest of it.
+    #[must_use]
+    pub fn whole_second(self) -> Self {
+        Self::from_millis(self.millis() / 1000 * 1000)
+    }
+
     /// Whole seconds since 1970.
     pub fn seconds(self) -> i64 {
         (self.0 / 1000).cast_signed()

@@ -63,6 +63,11 @@ impl Audit<'_> {
         self.reconcile.took_over != TookOver::Unset
     }
 
+    /// Whether the account is only watched, so that the shop is told nothing of it.
+    pub fn is_watched(&self) -> bool {
+        self.reconcile.took_over.is_watched(self.pipeline.ports.host.now())
+    }
+
     /// The reader of the provider's own report, if it has one.
     pub fn report(&self) -> Option<&dyn Report> {
         self.reconcile.report.as_deref()

@@ -3,12 +3,15 @@
 mod items;
 mod report;
 
-use paylatch_core::settings::{Section, SettingsError};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use paylatch_core::settings::{Section, SettingsError, secure_url};
 use paylatch_core::{Authentic, Incoming, PaymentId, Provider, Reconcile, Trust, Webhook};
 use paylatch_verify::{Refusal, Secrets, UnusableSecret, Window, adyen};
+use secrecy::{ExposeSecret, SecretString};
 
 use self::items::{Capture, Items, is_retried};
 use crate::Profile;
+use crate::api::{Endpoint, escaped};
 use crate::json::Node;
 use crate::keys::reconcile_keys;
 
@@ -77,12 +80,31 @@ reconcile_keys! {
         capture: Capture,
         manual_capture_methods: Vec<String>,
         automatic_capture_methods: Vec<String>,
+        report_user: Option<SecretString>,
+        report_url: Option<String>,
     }
+}
+
+/// Where the merchant account's reports are, if the settings have a user for them.
+pub(crate) fn reports(section: &Section) -> Result<Option<Endpoint>, SettingsError> {
+    let keys: Keys = section.parse()?;
+    let Some(user) = &keys.report_user else { return Ok(None) };
+    let pair = user.expose_secret().trim();
+    if !pair.contains(':') {
+        return Err(section.error("report_user", r#"must be "user:password""#));
+    }
+    let account = keys.account.as_deref().and_then(|account| escaped(account.trim()).ok());
+    let account = account.ok_or_else(|| section.error("account", "is needed for the reports' address"))?;
+    let host = keys.report_url.as_deref().unwrap_or("https://ca-live.adyen.com");
+    secure_url(host).map_err(|problem| section.error("report_url", problem))?;
+    let folder = Endpoint::under(section, host, &format!("/reports/download/MerchantAccount/{account}"))?;
+    folder.with(section, "report_user", ("authorization", "Basic "), &BASE64_STANDARD.encode(pair).into()).map(Some)
 }
 
 impl Provider for Adyen {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
+        reports(section)?;
         let items = Items {
             capture: keys.capture,
             manual_methods: keys.manual_capture_methods.clone(),

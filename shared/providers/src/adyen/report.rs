@@ -127,11 +127,18 @@ fn dispute(row: &dyn ReportRow, stage: DisputeStage) -> Dispute {
     Dispute::new(row.text(MODIFICATION).unwrap_or_default(), stage, None)
 }
 
+impl super::Adyen {
+    /// That of a zone as its reports name it, like `+01:00` for `CET`.
+    pub fn utc_offset(zone: &str) -> Option<&'static str> {
+        ZONES.iter().find(|(name, _)| name.eq_ignore_ascii_case(zone)).map(|(_, offset)| *offset)
+    }
+}
+
 /// The row's time, or the span in which it lies if its zone is unknown.
 fn booked(row: &dyn ReportRow) -> Result<Option<RangeInclusive<Timestamp>>, String> {
     let Some(date) = row.text("Booking Date") else { return Ok(None) };
     let zone = row.text("TimeZone").unwrap_or_default();
-    let offset = ZONES.iter().find(|(name, _)| name.eq_ignore_ascii_case(zone)).map(|(_, offset)| *offset);
+    let offset = super::Adyen::utc_offset(zone);
     let at: Timestamp = format!("{date}{}", offset.unwrap_or("+00:00")).parse().map_err(|_| {
         format!("Booking Date {date:?} is not like 2026-09-07 14:05:00: use the file as Adyen wrote it")
     })?;

@@ -1,9 +1,11 @@
 //! What PayPal's description cannot say. A subscription's bill is a *sale*, an invoice names its own payments, and an
 //! order can be captured in parts.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
-use paylatch_core::{Amount, LookupError, Observation, Purchase, Reference, Refunded, Stage, Status, Timestamp};
+use paylatch_core::{Amount, LookupError, Observation, Purchase, Reference, Refunded, Stage, Status};
 
 use crate::bills;
 use crate::described::{Asking, Claims, Supplement};
@@ -110,8 +112,7 @@ async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Re
     let plan = asking.get("its subscription", "/v1/billing/subscriptions/{}", &[&subscription]).await?;
     // Nothing in a sale says which bill it is.
     let since = plan.time("create_time").or(plan.time("start_time")).ok_or_else(|| Flaw::missing("create_time"))?;
-    let [since, until] =
-        [since.millis() / 1000, asking.now.millis() / 1000 + 1].map(|at| Timestamp::from_millis(at * 1000).to_string());
+    let [since, until] = [since, asking.now + Duration::from_secs(1)].map(|at| at.whole_second().to_string());
     let path = "/v1/billing/subscriptions/{}/transactions?start_time={}&end_time={}";
     let list = asking.get("its subscription's payments", path, &[&subscription, &since, &until]).await?;
     let paid = list.objects("transactions")?.iter().filter(|bill| PAID.contains(&bill.word("status").as_str()));

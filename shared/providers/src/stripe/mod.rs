@@ -24,7 +24,7 @@ use crate::keys::reconcile_keys;
 use crate::vocabulary::Vocabulary;
 
 /// Before this version, the uncaptured rest of an authorisation shows as a refund.
-const API_VERSION: &str = "2025-03-31.basil";
+pub(crate) const API_VERSION: &str = "2025-03-31.basil";
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 
 /// Stripe.

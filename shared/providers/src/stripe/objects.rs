@@ -12,6 +12,13 @@ const EXCEPTIONS: &[(u32, &[&str])] = &[
     (2, &["ISK", "UGX"]),
 ];
 
+impl super::Stripe {
+    /// How many decimals its amounts in this currency have. `None`: the currency is unknown.
+    pub fn decimals(currency: &Currency) -> Option<u32> {
+        decimals(currency, EXCEPTIONS).ok()
+    }
+}
+
 /// An observation in the object's currency, and that currency's decimals.
 pub(super) fn priced(object: &Node) -> Result<(Observation, u32), Flaw> {
     let currency: Currency = object.required("currency")?;

@@ -28,6 +28,7 @@ use crate::causes;
 const ANSWER_BYTES_MAX: usize = 8 * 1024 * 1024;
 /// A page from DynamoDB is 1 MB before it is encoded.
 const AWS_ANSWER_BYTES_MAX: usize = 16 * 1024 * 1024;
+const REPORT_BYTES_MAX: usize = 32 * 1024 * 1024;
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(3);
 /// Callers set shorter limits of their own.
 const REQUEST_TIME_MAX: Duration = Duration::from_secs(30);
@@ -39,6 +40,8 @@ enum Peer {
     Aws,
     /// A provider or the shop.
     Other,
+    /// A provider, when the command asks it for a report.
+    Reporter,
 }
 
 impl Peer {
@@ -48,7 +51,11 @@ impl Peer {
     }
 
     fn answer_bytes_max(self) -> usize {
-        if matches!(self, Self::Aws) { AWS_ANSWER_BYTES_MAX } else { ANSWER_BYTES_MAX }
+        match self {
+            Self::Aws => AWS_ANSWER_BYTES_MAX,
+            Self::Other => ANSWER_BYTES_MAX,
+            Self::Reporter => REPORT_BYTES_MAX,
+        }
     }
 }
 
@@ -113,6 +120,17 @@ fn failure(error: reqwest::Error) -> HttpError {
 impl Http for Net {
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         self.exchange(request, Peer::Other).await
+    }
+}
+
+/// The same client, with room for an answer as long as a month's report.
+#[derive(Clone, Debug)]
+pub struct ReportNet(pub Net);
+
+#[async_trait]
+impl Http for ReportNet {
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+        self.0.exchange(request, Peer::Reporter).await
     }
 }
 

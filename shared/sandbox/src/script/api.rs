@@ -53,7 +53,8 @@ impl Script {
         let is_that_list = |route: &Route| route.rows.is_some() && self.asks_for(request, &route.path);
         let names_a_payment = |route: &Route| {
             let (path, query) = route.path.split_once('?').unwrap_or_default();
-            let mut parameters = query.split('&').filter_map(|pair| pair.split_once("=${"));
+            let mut parameters =
+                query.split('&').filter(|pair| pair.contains("${")).filter_map(|pair| pair.split_once('='));
             self.path_of(request) == path && parameters.any(|(name, _)| query_of(request).any(|(sent, _)| sent == name))
         };
         self.routes.iter().any(is_that_list) && !self.routes.iter().any(names_a_payment)

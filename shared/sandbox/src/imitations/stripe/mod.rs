@@ -3,6 +3,7 @@
 //! No status of a PaymentIntent means failed, expired or refunded. A declined attempt leaves it open, and refunds show
 //! only on the charge.
 
+pub(crate) mod balance;
 mod billing;
 pub(crate) mod lists;
 mod objects;

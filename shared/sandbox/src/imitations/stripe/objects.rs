@@ -57,10 +57,14 @@ pub(super) fn charge(payment: &Payment) -> Option<Json> {
     Some(charge)
 }
 
+pub(super) fn fee_cents(cents: u64) -> u64 {
+    (cents.saturating_mul(29) / 1000 + 30).min(cents)
+}
+
 /// With its balance transaction, as a lookup asks for it.
 pub(super) fn expanded_charge(payment: &Payment) -> Option<Json> {
     let cents = payment.truth().captured_cents;
-    let fee_cents = (cents.saturating_mul(29) / 1000 + 30).min(cents);
+    let fee_cents = fee_cents(cents);
     let transaction = payment.time_of(|step| matches!(step, Step::Capture { .. })).map(|at_ms| {
         Json::new()
             .with("id", object_id(payment, "txn_", 0))

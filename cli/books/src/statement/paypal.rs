@@ -1,0 +1,153 @@
+//! PayPal's statement, from its transaction search and its balances. Its replies come with every number as a string.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use paylatch_core::ports::Host;
+use paylatch_core::{Currency, Timestamp};
+use paylatch_runtime::SystemHost;
+use serde::Deserialize;
+
+use super::api::Api;
+use super::model::{Kind, Payout, Row, Statement};
+use super::{Question, just_before};
+use crate::finance::Money;
+use crate::output::time;
+
+/// One search covers no more than 31 days.
+const WINDOW: Duration = Duration::from_secs(31 * 86_400);
+/// How long a transaction may take to show.
+const LAG_MAX: Duration = Duration::from_secs(3 * 3600);
+
+#[derive(Deserialize)]
+struct Page {
+    transaction_details: Vec<Details>,
+    total_pages: String,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    transaction_info: Transaction,
+}
+
+#[derive(Deserialize)]
+struct Transaction {
+    transaction_id: String,
+    transaction_event_code: String,
+    transaction_initiation_date: String,
+    transaction_status: Option<String>,
+    transaction_amount: Sum,
+    fee_amount: Option<Sum>,
+    paypal_reference_id: Option<String>,
+    bank_reference_id: Option<String>,
+    custom_field: Option<String>,
+    invoice_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Sum {
+    currency_code: Currency,
+    value: Money,
+}
+
+#[derive(Deserialize)]
+struct Balances {
+    balances: Vec<Held>,
+}
+
+#[derive(Deserialize)]
+struct Held {
+    total_balance: Sum,
+}
+
+pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Statement) -> Result<()> {
+    let mut start = question.period.start;
+    while start < question.period.end {
+        let end = question.period.end.min(start + WINDOW);
+        let window = format!("start_date={}&end_date={}", time(start), time(just_before(end)));
+        read_window(api, &window, question, statement).await?;
+        start = end;
+    }
+
+    for held in balances(api, just_before(question.period.start)).await? {
+        statement.balance(Some(&held.currency_code)).opening = Some(held.value);
+    }
+    if SystemHost.now().since(question.period.end) < LAG_MAX {
+        let note = "PayPal shows a movement up to 3 hours late, so the period's end is not final, and has no balance.";
+        statement.notes.push(note.to_owned());
+        return Ok(());
+    }
+    for held in balances(api, question.last_moment()).await? {
+        statement.balance(Some(&held.currency_code)).closing = Some(held.value);
+    }
+    Ok(())
+}
+
+async fn read_window(api: &Api, window: &str, question: &Question<'_>, statement: &mut Statement) -> Result<()> {
+    let mut number = 1;
+    loop {
+        let page: Page = api.json(&format!("/v1/reporting/transactions?{window}&page_size=500&page={number}")).await?;
+        let total: u32 = page.total_pages.parse().map_err(|_| anyhow!("in the reply, total_pages is not a number"))?;
+        ensure!(number >= total || !page.transaction_details.is_empty(), "page {number} of {total} is empty");
+        for Details { transaction_info: transaction } in page.transaction_details {
+            let row = transaction.row(question)?;
+            if row.kind == Kind::Payout && row.gross.is_negative() {
+                statement.payouts.push(Payout { bank_reference: transaction.bank_reference_id, ..Payout::of(&row) });
+            }
+            statement.add(row)?;
+        }
+        if number >= total {
+            return Ok(());
+        }
+        number += 1;
+    }
+}
+
+async fn balances(api: &Api, at: Timestamp) -> Result<Vec<Sum>> {
+    let reply = api.json_if_shown::<Balances>(&format!("/v1/reporting/balances?as_of_time={}", time(at))).await?;
+    Ok(reply.into_iter().flat_map(|reply| reply.balances).map(|held| held.total_balance).collect())
+}
+
+impl Transaction {
+    fn row_kind(&self) -> Kind {
+        let code = self.transaction_event_code.as_str();
+        // The same codes stand for what the account itself has bought, and for money that has not come.
+        let has_come = !self.transaction_amount.value.is_negative()
+            && !matches!(self.transaction_status.as_deref(), Some("D" | "P"));
+        match code {
+            "T1107" => Kind::Refund,
+            "T1106" | "T1201" | "T1202" => Kind::Dispute,
+            _ if code.starts_with("T00") && has_come => Kind::Sale,
+            _ if code.starts_with("T01") => Kind::Fee,
+            _ if code.starts_with("T04") => Kind::Payout,
+            _ => Kind::Other,
+        }
+    }
+
+    fn row(&self, question: &Question<'_>) -> Result<Row> {
+        let (id, kind) = (&self.transaction_id, self.row_kind());
+        let at = self.transaction_initiation_date.parse::<Timestamp>();
+        let at = at.map_err(|problem| anyhow!("the date of {id} {problem}"))?;
+        let gross = self.transaction_amount.value.clone();
+        let fee = self.fee_amount.as_ref().map(|fee| fee.value.clone()).unwrap_or_default();
+        Ok(Row {
+            at,
+            date: question.date(at)?,
+            kind,
+            provider_type: self.transaction_event_code.clone(),
+            source_id: Some(id.clone()),
+            payment_id: match kind {
+                Kind::Sale => Some(id.clone()),
+                Kind::Refund | Kind::Dispute => self.paypal_reference_id.clone(),
+                Kind::Fee | Kind::Payout | Kind::Other => None,
+            },
+            reference: self.custom_field.as_ref().or(self.invoice_id.as_ref()).cloned(),
+            net: gross.clone() + &fee,
+            gross,
+            fee,
+            currency: Some(self.transaction_amount.currency_code.clone()),
+            payout_id: (kind == Kind::Payout).then(|| id.clone()),
+            is_of_another_channel: false,
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! An account's API, for commands that read more of it than payments. No function uses this.
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderValue, Method, StatusCode};
+use paylatch_core::ports::Http;
+use paylatch_core::settings::{Section, SettingsError};
+use paylatch_core::{LookupError, Timestamp};
+use secrecy::SecretString;
+use serde::Deserialize;
+
+use crate::api::{Endpoint, body_of, call, send};
+use crate::described::DescribedLogin;
+use crate::{Profile, adyen, stripe};
+
+/// Calls to one account's API, with the address and the credentials of its settings.
+pub struct Login(Way);
+
+enum Way {
+    Fixed(Endpoint),
+    Described(Box<DescribedLogin>),
+}
+
+/// The section's other keys are its provider's to check.
+#[derive(Deserialize)]
+struct Keys {
+    api_key: Option<SecretString>,
+    base_url: Option<String>,
+}
+
+impl Login {
+    /// From the account's `reconcile` section. `None`: that has no credentials for it.
+    pub fn of(profile: &Profile, section: &Section) -> Result<Option<Self>, SettingsError> {
+        const BEARER: (&str, &str) = ("authorization", "Bearer ");
+        profile.provider.configure(section)?;
+        if let Some(described) = &profile.described {
+            let login = DescribedLogin::of(&described.provider, section)?;
+            return Ok(login.map(|login| Self(Way::Described(Box::new(login)))));
+        }
+        let endpoint = match profile.provider.name() {
+            "stripe" => keyed(section, "https://api.stripe.com", BEARER)?
+                .map(|base| base.with(section, "", ("stripe-version", ""), &stripe::API_VERSION.into()))
+                .transpose()?,
+            "mercadopago" => keyed(section, "https://api.mercadopago.com", BEARER)?,
+            "asaas" => keyed(section, "https://api.asaas.com", ("access_token", ""))?,
+            "adyen" => adyen::reports(section)?,
+            _ => None,
+        };
+        Ok(endpoint.map(|endpoint| Self(Way::Fixed(endpoint))))
+    }
+
+    /// The body at this path, in which whatever came from outside is [`Self::escaped`]. A described provider's is JSON
+    /// with every number as a string.
+    pub async fn get(&self, http: &dyn Http, path: &str, now: Timestamp) -> Result<Bytes, LookupError> {
+        match &self.0 {
+            Way::Described(login) => login.get(http, path, now).await,
+            Way::Fixed(endpoint) => {
+                let mut request = endpoint.get_path(path)?;
+                request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, */*"));
+                call(http, request, &[StatusCode::NOT_FOUND], now).await
+            }
+        }
+    }
+
+    /// Posts JSON, and gives the status of a successful answer.
+    pub async fn post(&self, http: &dyn Http, path: &str, json: String, now: Timestamp) -> Result<u16, LookupError> {
+        let Way::Fixed(endpoint) = &self.0 else {
+            return Err(LookupError::Unreadable("a described provider's API is only read".to_owned()));
+        };
+        let mut request = endpoint.get_path(path)?.map(|_| Bytes::from(json));
+        *request.method_mut() = Method::POST;
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let response = send(http, request).await?;
+        let status = response.status().as_u16();
+        body_of(response, &[], now).map(|_| status)
+    }
+
+    /// A text from outside, as it can stand in a path or a query.
+    pub fn escaped(text: &str) -> Result<String, LookupError> {
+        crate::api::escaped(text)
+    }
+}
+
+fn keyed(section: &Section, base_url: &str, header: (&str, &str)) -> Result<Option<Endpoint>, SettingsError> {
+    let keys: Keys = section.parse()?;
+    let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or(base_url), "")?;
+    keys.api_key.map(|key| base.with(section, "api_key", header, &key)).transpose()
+}
