@@ -33,15 +33,15 @@ def test_search_offers_to_ask_the_provider_about_a_lost_webhook(page: Page, shar
     assert shared_dev.shop.types(payment_id) == ["payment.paid"]
 
 
-@pytest.mark.parametrize(("provider", "words"), [("asaas", "no payment with this id"), ("adyen", "no way to ask")])
-def test_asking_in_vain_says_why_and_keeps_the_form(page: Page, console: str, provider: str, words: str) -> None:
+@pytest.mark.parametrize("provider", ["asaas", "inyo"])
+def test_asking_in_vain_says_why_and_keeps_the_form(page: Page, console: str, provider: str) -> None:
     page.goto(f"{console}search?q=pay_nobody")
     page.get_by_label("Provider", exact=True).select_option(provider)
     page.get_by_label(NOTE_FIELD).fill("the buyer has a receipt")
 
     button(page, "Ask").click()
 
-    expect(page.get_by_role("alert")).to_contain_text(words)
+    expect(page.get_by_role("alert")).to_contain_text("no payment with this id")
     expect(page.get_by_label(SEARCH_FIELD)).to_have_value("pay_nobody")
     expect(page.get_by_label("Provider", exact=True)).to_have_value(provider)
     assert page.get_by_label(NOTE_FIELD).input_value() == "the buyer has a receipt"
@@ -221,6 +221,6 @@ def test_totals_are_by_currency_and_account_and_keep_to_the_period(page: Page, d
         table = page.locator("section").filter(has=page.get_by_role("heading", name=currency))
         expect(table.get_by_role("row").filter(has_text=account).locator(".number")).to_have_text(figures)
     page.get_by_label("From").fill("2001-01-01")
-    page.get_by_label("Before").fill("2001-02-01")
+    page.get_by_label("To", exact=True).fill("2001-02-01")
     button(page, "Show").click()
     expect(page.get_by_text("No money moved")).to_be_visible()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use paylatch_core::settings::Accounts;
-use paylatch_core::{Account, Error, PaymentKey, Pipeline};
+use paylatch_core::{Account, Error, PaymentId, PaymentKey, Pipeline};
 use paylatch_providers::{PROFILES, Profile};
 use paylatch_sandbox::{Event, Provider, Script};
 
@@ -49,6 +49,23 @@ pub async fn unknown_types(pipeline: &Pipeline, account: &str) -> Result<BTreeMa
     let probe = probe.as_deref().unwrap_or(Script::UNKNOWN_EVENT);
     counts.retain(|event, _| event != probe && !probe.starts_with(&format!("{}.", event.to_ascii_lowercase())));
     Ok(counts)
+}
+
+/// How well an id fits a provider, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// The provider's ids have a shape, and this has it.
+    ItsShape,
+    /// The provider's ids can be anything.
+    AnyShape,
+}
+
+/// `None`: the id cannot be that of a payment at this provider.
+pub fn fit(key: &PaymentKey) -> Option<Fit> {
+    let provider = Profile::of(&key.provider)?.provider;
+    provider.check_id(&key.payment_id).ok()?;
+    let takes_nonsense = "?".parse::<PaymentId>().is_ok_and(|nonsense| provider.check_id(&nonsense).is_ok());
+    Some(if takes_nonsense { Fit::AnyShape } else { Fit::ItsShape })
 }
 
 /// Whether the id may be another name for a payment, as the id of a charge is at Stripe.

@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 use futures::future::try_join_all;
 use maud::{Markup, html};
+use paylatch_core::settings::TookOver;
 use paylatch_core::{CatchUpState, Error, Filter, Pipeline};
 
 use super::Console;
@@ -68,6 +69,10 @@ async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
     let unknown_types = unknown_types(pipeline, account).await?;
     let never_found = pipeline.never_found(account).await?.len();
     let state = pipeline.catch_up_state(account).await;
+    let coming_takeover = match pipeline.took_over(account).await {
+        Ok(TookOver::At(at)) if at > now() => Some(at),
+        _ => None,
+    };
     Ok(html! {
         tr {
             td.lead.whole {
@@ -77,7 +82,10 @@ async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
                     small { "Its key cannot find " (counted(never_found, "payment")) " that webhooks have named." }
                 }
             }
-            td.whole data-name="Catching up" { (catching_up(state)) }
+            td.whole data-name="Catching up" {
+                (catching_up(state))
+                @if let Some(at) = coming_takeover { small { "Nothing is read before the takeover, at " (time(at)) "." } }
+            }
             td.whole data-name="Events of an unknown type" {
                 @if unknown_types.is_empty() { (nothing()) }
                 @for (event, count) in &unknown_types {

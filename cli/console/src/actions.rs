@@ -109,7 +109,7 @@ impl Action {
         let unsent = shown.unsent.as_deref().unwrap_or_default();
         let effect = shown.effect.as_deref();
         match self {
-            Self::Retry => pipeline.retry(key, operator).await.map(|_| Outcome::Retried),
+            Self::Retry => pipeline.retry(key, operator).await.map(|payment| Outcome::of_retry(&payment)),
             Self::Release if pipeline.payment(key).await?.is_second_payment() => Err(Error::Conflict(
                 "its order has had another payment: choose between keeping it and fulfilling again",
             )),
@@ -118,7 +118,7 @@ impl Action {
                 pipeline.release(key, &operator).await.map(|_| Outcome::Released)
             }
             Self::Release => pipeline.release(key, operator).await.map(|_| Outcome::Released),
-            Self::Dismiss => pipeline.dismiss(key, operator).await.map(|_| Outcome::Dismissed),
+            Self::Dismiss => pipeline.dismiss(key, operator).await.map(|payment| Outcome::of_dismissal(&payment)),
             Self::Undismiss => pipeline.undismiss(key, operator).await.map(|_| Outcome::Undismissed),
             Self::Skip => pipeline.skip(key, unsent, operator).await.map(|_| Outcome::Skipped),
             Self::Redeliver => pipeline.redeliver(key, effect, operator).await.map(|_| Outcome::Redelivered),

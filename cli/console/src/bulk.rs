@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Form;
 use axum::extract::{Query, State};
@@ -17,12 +18,16 @@ use super::frame::{Failure, Tab};
 use super::list::{self, Choice};
 use super::notices::Outcome;
 use super::parts::{empty, link, words};
-use super::{Console, rows};
+use super::payment::is_being_worked_on;
+use super::{Console, rows, trouble};
 use crate::output::{clean, counted};
 
 const PAYMENTS_MAX: usize = 1000;
 const AT_ONCE: usize = 8;
 const PROBLEMS_SHOWN: usize = 10;
+/// An action is only recorded, and the consumer does the rest. The tally waits this long for what comes of it.
+const PATIENCE: Duration = Duration::from_secs(15);
+const BETWEEN_READS: Duration = Duration::from_millis(250);
 
 /// The form carries the payments that were counted, so the action reaches none that matched only later.
 #[derive(Serialize, Deserialize)]
@@ -76,7 +81,7 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
                     (named_button("release", &format!("Release {number}"), "Accept them despite these holds, and tell the shop."))
                 }
                 @if !reasons.is_empty() {
-                    (named_button("dismiss", &format!("Dismiss {number}"), "Close the holds. The shop is not told, and no buyer is refunded."))
+                    (named_button("dismiss", &format!("Dismiss {number}"), "Close the holds. What they withheld is not sent, and no buyer is refunded."))
                 }
                 (named_button("retry", &format!("Retry {number}"), "Send what failed again, and decide again."))
             }
@@ -107,16 +112,42 @@ async fn apply(pipeline: &Pipeline, action: Action, payments: Vec<Counted>, oper
     let total = payments.len();
     let apply_to = |Counted { key, hold }| async move {
         let outcome = action.apply(pipeline, &key, &Shown { hold, ..Shown::default() }, operator.clone()).await;
-        outcome.err().map(|error| problem(&key, error))
+        (key, outcome)
     };
     let outcomes: Vec<_> = stream::iter(payments).map(apply_to).buffer_unordered(AT_ONCE).collect().await;
-    let mut problems: Vec<_> = outcomes.into_iter().flatten().collect();
+    let deadline = Instant::now() + PATIENCE;
+    let check = |(key, outcome): (PaymentKey, Result<Outcome, Error>)| async move {
+        let why = match outcome {
+            Ok(Outcome::RetriedInVain) => Some("Retry sends nothing that was skipped or dismissed.".to_owned()),
+            Ok(_) => what_is_left(pipeline, &key, deadline).await,
+            Err(error) => Some(Failure::from(error).message),
+        };
+        why.map(|why| format!("{}: {why}", clean(&key.to_string())))
+    };
+    let checked: Vec<_> = stream::iter(outcomes).map(check).buffer_unordered(AT_ONCE).collect().await;
+    let mut problems: Vec<_> = checked.into_iter().flatten().collect();
     let done = total - problems.len();
     problems.truncate(PROBLEMS_SHOWN);
     let text = format!("Done for {done} of {}. This list may take a moment to show it.", counted(total, "payment"));
     Outcome::Tally { text, problems }
 }
 
-fn problem(key: &PaymentKey, error: Error) -> String {
-    format!("{}: {}", clean(&key.to_string()), Failure::from(error).message)
+/// Why the payment is not done with, once the work that an action began has ended.
+async fn what_is_left(pipeline: &Pipeline, key: &PaymentKey, deadline: Instant) -> Option<String> {
+    loop {
+        let payment = match pipeline.payment(key).await {
+            Ok(payment) => payment,
+            // An ignored event, or a dismissed notification, has no payment.
+            Err(Error::NotFound(_)) => return None,
+            Err(error) => return Some(format!("Recorded, but not read back. {}", Failure::from(error).message)),
+        };
+        let is_stuck = payment.is_releasing && trouble::failing_lookup(&payment).is_some();
+        if is_stuck || !is_being_worked_on(&payment) || Instant::now() >= deadline {
+            if payment.is_releasing {
+                return Some("The release is recorded, and waits for the provider's answer.".to_owned());
+            }
+            return payment.hold.map(|hold| format!("It is held again: {}.", hold.reason.code().replace('_', " ")));
+        }
+        tokio::time::sleep(BETWEEN_READS).await;
+    }
 }

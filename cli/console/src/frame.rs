@@ -90,8 +90,9 @@ impl Console {
                     link rel="stylesheet" href={ (self.root) "style.css" };
                 }
                 body {
+                    a.skip href="#content" { "Skip to the content" }
                     (self.bar(tab))
-                    main { (content) }
+                    main id="content" tabindex="-1" { (content) }
                     footer { "Times are in UTC." }
                 }
             }

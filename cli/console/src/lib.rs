@@ -7,8 +7,10 @@
 
 mod accounts;
 mod actions;
+mod backlog;
 mod bulk;
 mod chart;
+mod concern;
 mod forms;
 mod frame;
 mod guard;

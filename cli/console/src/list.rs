@@ -1,22 +1,24 @@
 //! Payments by their last change, filtered and paged.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Query, State};
 use axum::response::Response;
 use maud::{Markup, html};
-use paylatch_core::{Cursor, Filter, HoldReason, PaymentView, Pipeline, Status};
+use paylatch_core::{Cursor, Filter, HoldReason, PaymentView, Pipeline, Status, Timestamp};
 use serde::Deserialize;
 
 use super::forms::select;
 use super::frame::{Failure, Tab};
 use super::parts::{empty, link, words};
-use super::{Console, rows};
+use super::{Console, backlog, rows};
 use crate::period::parse_time;
 
 const PAGE_PAYMENTS: usize = 50;
 /// A narrow filter leaves pages of the index short, so several are put together.
 const READS_MAX: usize = 20;
+const DAY: Duration = Duration::from_secs(86_400);
 
 /// The filter's form. An empty field does not narrow.
 #[derive(Default, Deserialize)]
@@ -39,7 +41,7 @@ impl Choice {
         filter.provider = (!self.provider.is_empty()).then(|| self.provider.clone());
         filter.status = given("the status", &self.status, str::parse::<Status>)?;
         filter.since = given("for the start,", &self.since, parse_time)?;
-        filter.until = given("for the end,", &self.until, parse_time)?;
+        filter.until = given("for the end,", &self.until, parse_end)?;
         match self.attention.as_str() {
             "held" => filter.held = true,
             "waiting" => filter.waiting = true,
@@ -92,12 +94,19 @@ where
     (!text.is_empty()).then(|| parse(text)).transpose().map_err(|error| Failure::bad(field, error))
 }
 
+/// Where a period ends. A date is its last day, so "from today to today" is all of today.
+pub(crate) fn parse_end(text: &str) -> anyhow::Result<Timestamp> {
+    let at = parse_time(text)?;
+    Ok(if text.parse::<Timestamp>().is_ok() { at } else { at + DAY })
+}
+
 pub(crate) async fn page(State(console): State<Arc<Console>>, Query(choice): Query<Choice>) -> Response {
     let (tab, title) = choice.place();
     console.respond(tab, title, content(&console, title, &choice).await)
 }
 
-/// Up to `limit` payments, and a cursor unless it is known that no more match.
+/// Up to `limit` payments, and a cursor unless it is known that no more match. The first page also has those that the
+/// index files elsewhere.
 pub(crate) async fn read(
     pipeline: &Pipeline,
     choice: &Choice,
@@ -105,7 +114,7 @@ pub(crate) async fn read(
 ) -> Result<(Vec<PaymentView>, Option<Cursor>), Failure> {
     let filter = choice.filter()?;
     let mut cursor = given("the cursor", &choice.cursor, str::parse::<Cursor>)?;
-    let mut payments = Vec::new();
+    let mut payments: Vec<PaymentView> = Vec::new();
     for _ in 0..READS_MAX {
         // Once the page is full, further reads only find out whether the next one would be empty.
         let is_full = payments.len() >= limit;
@@ -120,6 +129,13 @@ pub(crate) async fn read(
             break;
         }
     }
+    if choice.cursor.is_empty() {
+        let mut elsewhere = backlog::filed_elsewhere(pipeline, &filter).await?;
+        // One may have moved between the two reads.
+        elsewhere.retain(|other| payments.iter().all(|it| it.key != other.key || it.kind != other.kind));
+        elsewhere.append(&mut payments);
+        payments = elsewhere;
+    }
     Ok((payments, cursor))
 }
 
@@ -130,6 +146,7 @@ async fn content(console: &Console, title: &str, choice: &Choice) -> Result<Mark
     console.notices.mark_seen(&choice.notice);
     let offers_bulk = choice.allows_bulk() && console.operator().is_some() && !payments.is_empty();
     Ok(html! {
+        @if next.is_some() { a.skip href="#older" { "Skip to the next page" } }
         div.heading.split {
             h1 { (title) }
             @if offers_bulk { a.button href=(choice.link("bulk")) { "Act on all that match" } }
@@ -141,7 +158,7 @@ async fn content(console: &Console, title: &str, choice: &Choice) -> Result<Mark
             @if next.is_some() || !choice.cursor.is_empty() {
                 nav.pager aria-label="More payments" {
                     @if !choice.cursor.is_empty() { a.button href=(choice.link("payments")) { "Newest" } }
-                    @if let Some(next) = next { a.button rel="next" href=(choice.link_from(&next.to_string())) { "Older" } }
+                    @if let Some(next) = next { a.button id="older" rel="next" href=(choice.link_from(&next.to_string())) { "Older" } }
                 }
             }
         }
@@ -190,7 +207,7 @@ fn form(choice: &Choice, accounts: &[String]) -> Markup {
                 input id="since" type="date" name="since" value=(choice.since);
             }
             div.field {
-                label for="until" { "Changed before" }
+                label for="until" { "Changed until" }
                 input id="until" type="date" name="until" value=(choice.until);
             }
             button { "Filter" }

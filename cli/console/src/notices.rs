@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use http::StatusCode;
 use maud::{Markup, html};
 use paylatch_core::ports::Host;
-use paylatch_core::{PaymentView, Timestamp};
+use paylatch_core::{DeliveryState, EffectType, PaymentView, Timestamp};
 use paylatch_runtime::SystemHost;
 use tokio::sync::OnceCell;
 
@@ -26,8 +26,11 @@ const FOLLOWED_SECONDS: u64 = 20;
 #[derive(Clone)]
 pub(crate) enum Outcome {
     Retried,
+    /// There was nothing to send but what an operator had given up on.
+    RetriedInVain,
     Released,
-    Dismissed,
+    /// With the effects that are sent all the same.
+    Dismissed(Vec<EffectType>),
     Undismissed,
     Synced,
     Unconfirmed,
@@ -38,6 +41,21 @@ pub(crate) enum Outcome {
         text: String,
         problems: Vec<String>,
     },
+}
+
+impl Outcome {
+    /// `payment` is as the retry left it.
+    pub(crate) fn of_retry(payment: &PaymentView) -> Self {
+        let has = |state: DeliveryState| payment.effects.iter().any(|view| view.state == state);
+        let is_given_up = payment.is_dismissed || has(DeliveryState::Dismissed);
+        if is_given_up && !has(DeliveryState::Pending) { Self::RetriedInVain } else { Self::Retried }
+    }
+
+    /// `payment` is as the dismissal left it.
+    pub(crate) fn of_dismissal(payment: &PaymentView) -> Self {
+        let unsent = payment.effects.iter().filter(|view| view.state == DeliveryState::Pending);
+        Self::Dismissed(unsent.map(|view| view.effect.effect_type).collect())
+    }
 }
 
 pub(crate) struct Notice {
@@ -118,14 +136,17 @@ impl Notice {
     pub(crate) fn render(&self, payment: Option<&PaymentView>) -> Markup {
         let is_releasing = payment.is_some_and(|it| it.is_releasing);
         let is_held = payment.is_some_and(|it| it.hold.is_some());
-        let is_untaken = payment.is_some_and(|it| it.is_untaken);
+        let is_owed = payment.is_some_and(|it| it.is_untaken && it.refunded_total.is_zero());
         let (tone, text) = match &self.outcome {
             Outcome::Retried => ("good", "Retry recorded. The timeline shows what came of it."),
+            Outcome::RetriedInVain => {
+                ("warn", "Retry sends nothing that was skipped or dismissed. Only Redeliver or Take back does.")
+            }
             Outcome::Released if is_releasing => ("info", "Release recorded. Waiting for the provider's answer."),
             Outcome::Released if is_held => ("warn", "Release recorded, but the payment is still held. See why below."),
             Outcome::Released => ("good", "Release recorded, and the hold has lifted."),
-            Outcome::Dismissed if is_untaken => ("good", "The hold was dismissed. The buyer has not been refunded."),
-            Outcome::Dismissed => ("good", "The hold was dismissed, and the shop was told nothing."),
+            Outcome::Dismissed(_) if is_owed => ("good", "The hold was dismissed. The buyer has not been refunded."),
+            Outcome::Dismissed(_) => ("good", "The hold was dismissed."),
             Outcome::Undismissed => ("good", "The dismissal was taken back. The timeline shows what came of it."),
             Outcome::Synced => ("good", "The provider answered, and the payment is up to date."),
             Outcome::Unconfirmed => ("warn", "Nothing was confirmed: the provider did not answer, or cannot be asked."),
@@ -136,6 +157,9 @@ impl Notice {
         html! {
             div class={ "notice outcome " (tone) } role="status" {
                 p { (text) }
+                @if let Outcome::Dismissed(unsent) = &self.outcome {
+                    @for effect_type in unsent { p { "The shop is still sent " code { (effect_type.code()) } "." } }
+                }
                 @if let Outcome::Tally { problems, .. } = &self.outcome {
                     @for problem in problems { p { (problem) } }
                 }

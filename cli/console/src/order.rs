@@ -1,18 +1,16 @@
 //! An order: what it asks for, its payments, and their stories as one.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{Query, State};
 use axum::response::Response;
 use maud::{Markup, html};
-use paylatch_core::{Currency, OrderView, Reference};
+use paylatch_core::{Amount, OrderStatus, OrderView, PaymentView, Reference, Status};
 use serde::Deserialize;
 
 use super::frame::{Failure, Tab};
 use super::parts::{self, empty, money, pill};
 use super::{Console, rows};
-use crate::finance::{Money, Totals};
 use crate::output::clean;
 use crate::story;
 
@@ -27,22 +25,24 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Que
 }
 
 fn content(order: &OrderView) -> Markup {
+    let untaken: Vec<_> = order.payments.iter().filter(|payment| has_money_outside_the_order(payment)).collect();
     html! {
         div.heading {
             p.eyebrow { "Order" }
             h1.name { (clean(order.reference.as_str())) }
-            @if order.paid { (pill("good", "Paid")) } @else { (pill("plain", "Not paid")) }
+            (standing(order))
         }
         dl.card.facts {
             div { dt { "Amount to pay" } dd { (money(order.amount, order.currency.as_ref())) } }
-            @for (currency, sums) in sums(order) {
-                div { dt { "Paid" } dd { (sum(&sums.all.paid, currency)) } }
-                div { dt { "Refunded" } dd { (sum(&sums.all.refunded, currency)) } }
-                @if sums.all.charged_back != Money::default() {
-                    div { dt { "Charged back" } dd { (sum(&sums.all.charged_back, currency)) } }
-                }
-                @if sums.untaken.payments > 0 {
-                    div { dt { "Held, or not taken by the shop" } dd { (sum(&sums.untaken.before_fees(), currency)) } }
+            @if order.status != OrderStatus::Unpaid {
+                (total("Paid", order.paid_total, order))
+                (total("Refunded", order.refunded_total, order))
+                @if order.lost_total.is_some_and(|lost| !lost.is_zero()) { (total("Charged back", order.lost_total, order)) }
+            }
+            @if !untaken.is_empty() {
+                div {
+                    dt { "Held, or not taken by the shop" }
+                    dd { @for payment in &untaken { div { (money(payment.amount, payment.currency.as_ref())) } } }
                 }
             }
             div {
@@ -50,6 +50,9 @@ fn content(order: &OrderView) -> Markup {
                 dd { @if order.registered { "Yes" } @else { "No, so its payments are not checked against it" } }
             }
             div { dt { "Payments" } dd { (order.payments.len()) } }
+        }
+        @if !order.subscriptions.is_empty() {
+            section.card id="subscriptions" { header { h2 { "Subscriptions" } } (rows::payments(&order.subscriptions)) }
         }
         section.card id="payments" {
             header { h2 { "Payments" } }
@@ -63,26 +66,29 @@ fn content(order: &OrderView) -> Markup {
     }
 }
 
-#[derive(Default)]
-struct Sums {
-    all: Totals,
-    untaken: Totals,
+fn standing(order: &OrderView) -> Markup {
+    let has_payment_in = |status: Status| order.payments.iter().any(|payment| payment.status == status);
+    match order.status {
+        OrderStatus::Paid if has_payment_in(Status::Disputed) => pill("warn", "Paid, and disputed"),
+        OrderStatus::Paid => pill("good", "Paid"),
+        OrderStatus::PartPaid => pill("warn", "Part paid"),
+        OrderStatus::Refunded => pill("plain", "Refunded"),
+        OrderStatus::Reversed => pill("bad", "Charged back"),
+        // Renewals count toward no order, and nor do the payments of a reference that may be paid many times.
+        _ if has_payment_in(Status::Paid) => pill("info", "Each payment stands alone"),
+        _ => pill("plain", "Not paid"),
+    }
 }
 
-fn sums(order: &OrderView) -> BTreeMap<Option<&Currency>, Sums> {
-    let mut sums = BTreeMap::<_, Sums>::new();
-    for payment in &order.payments {
-        for movement in &payment.movements {
-            let sums = sums.entry(movement.currency.as_ref()).or_default();
-            sums.all.add(movement);
-            if payment.is_untaken || movement.effect.is_none() {
-                sums.untaken.add(movement);
-            }
+fn total(name: &str, amount: Option<Amount>, order: &OrderView) -> Markup {
+    html! {
+        div {
+            dt { (name) }
+            dd { @if amount.is_some() { (money(amount, order.totals_currency.as_ref())) } @else { "Not known" } }
         }
     }
-    sums
 }
 
-fn sum(sum: &Money, currency: Option<&Currency>) -> Markup {
-    html! { span.money { (sum.text(currency)) " " span.muted { (currency.map_or("", Currency::as_str)) } } }
+fn has_money_outside_the_order(payment: &PaymentView) -> bool {
+    (payment.is_untaken || rows::is_withheld(payment)) && payment.amount != Some(payment.refunded_total)
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::chart::{DAY, SPANS, Span};
 use super::frame::{Failure, Tab};
 use super::parts::{self, ago, empty};
-use super::{Console, accounts, rows, trouble};
+use super::{Console, accounts, backlog, rows, trouble};
 
 /// Each is an entry read from the index, for every view of the page.
 const CHARTED_MAX: usize = 5000;
@@ -44,22 +44,28 @@ async fn content(console: &Console, span: &Span) -> Result<Markup, Failure> {
     let charted = filter(&|it| it.since = Some(span.start(now)));
     let untaken = filter(&|it| it.untaken = true);
     let mut held = filter(&|it| it.held = true);
-    let mut waiting = filter(&|it| it.waiting = true);
+    let waiting = filter(&|it| it.waiting = true);
     held.oldest_first = true;
-    waiting.oldest_first = true;
-    let (overview, times, untaken, holds, waiting, recent) = tokio::try_join!(
+    let (overview, times, untaken, holds, recent) = tokio::try_join!(
         pipeline.overview(),
         pipeline.activity(&charted, CHARTED_MAX),
         pipeline.activity(&untaken, COUNTED_MAX),
         pipeline.list(&held, None, 5),
-        pipeline.list(&waiting, None, 100),
         pipeline.list(&all, None, 10),
     )?;
+    let unfinished = backlog::newest(pipeline, &waiting).await?;
+    let held_and_unfinished = backlog::filed_elsewhere(pipeline, &waiting).await?;
+    let counts = Counts {
+        unfinished: overview.waiting + held_and_unfinished.len(),
+        untaken: untaken.len() + unfinished.payments.iter().filter(|payment| payment.is_untaken).count(),
+    };
+    let mut retried = unfinished.payments;
+    retried.extend(held_and_unfinished);
     Ok(html! {
         h1 { "Overview" }
         (accounts::watched_banner(console).await)
-        (trouble::banners(&waiting, now))
-        (health(&overview, untaken.len(), now))
+        (trouble::banners(&retried, unfinished.is_cut_short, now))
+        (health(&overview, &counts, now))
         (volume(span, &times, now))
         @if !holds.payments.is_empty() {
             section.card id="holds" {
@@ -80,11 +86,18 @@ async fn content(console: &Console, span: &Span) -> Result<Markup, Failure> {
     })
 }
 
-fn health(overview: &Overview, untaken: usize, now: Timestamp) -> Markup {
+/// With the payments that the index files under another heading.
+struct Counts {
+    unfinished: usize,
+    untaken: usize,
+}
+
+fn health(overview: &Overview, counts: &Counts, now: Timestamp) -> Markup {
+    let Counts { unfinished, untaken } = *counts;
     let counted = |count: usize| if count < COUNTED_MAX { count.to_string() } else { format!("{count}+") };
     let age = |at: Option<Timestamp>, absent: &str| at.map_or(absent.to_owned(), |at| ago(at, now));
     let has_holds = overview.open_holds > 0;
-    let has_work = overview.waiting > 0;
+    let has_work = unfinished > 0;
     let is_late = overview.swept_at.is_none_or(|at| now.since(at).as_secs() > SWEEP_LATE_SECONDS);
     html! {
         div.tiles {
@@ -95,8 +108,16 @@ fn health(overview: &Overview, untaken: usize, now: Timestamp) -> Markup {
             }
             a.tile.attention[has_work] href="payments?attention=waiting" {
                 span { "Unfinished work" }
-                strong { (counted(overview.waiting)) }
-                small { @if let Some(at) = overview.oldest_work { "The oldest began " (ago(at, now)) } @else { "Nothing is being retried" } }
+                strong { (counted(unfinished)) }
+                small {
+                    @if let Some(at) = overview.oldest_work {
+                        "The oldest began " (ago(at, now))
+                    } @else if has_work {
+                        "All of it is for held payments"
+                    } @else {
+                        "Nothing is being retried"
+                    }
+                }
             }
             a.tile.attention[untaken > 0] href="payments?attention=untaken" {
                 span { "Charged, and not taken" }

@@ -84,6 +84,11 @@ pub(crate) fn clock(at: Timestamp) -> String {
     output::time(at).replace('T', " ").replace('Z', "")
 }
 
+/// Like `2026-09-07`.
+pub(crate) fn day(at: Timestamp) -> String {
+    clock(at).chars().take_while(|c| *c != ' ').collect()
+}
+
 pub(crate) fn time(at: Timestamp) -> Markup {
     html! { time datetime=(output::time(at)) { (clock(at)) } }
 }

@@ -1,4 +1,4 @@
-//! One payment: what it is, why it is held, what was told, and the evidence.
+//! One payment: what it is, what was told, and the evidence.
 
 use std::sync::Arc;
 
@@ -7,16 +7,15 @@ use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, header};
 use maud::{Markup, html};
 use paylatch_core::{
-    Currency, DeliveryState, EffectView, Error, Hold, HoldReason, NotificationView, PaymentId, PaymentKey, PaymentView,
-    Pipeline,
+    DeliveryState, EffectView, Error, Kind, NotificationView, PaymentId, PaymentKey, PaymentView, Pipeline,
 };
 use serde::Deserialize;
 
 use super::actions::Signed;
 use super::frame::{Failure, Tab};
 use super::parts::{self, delivery, empty, link, money, pill, time, words};
-use super::{Console, forms, rows, trouble};
-use crate::output::{clean, differing};
+use super::{Console, concern, forms, rows, search};
+use crate::output::clean;
 use crate::story;
 
 #[derive(Deserialize)]
@@ -40,6 +39,8 @@ struct Filed {
     /// `None`: there is only a notification that named no payment, and whose hold was dismissed.
     payment: Option<PaymentView>,
     evidence: Vec<NotificationView>,
+    /// A subscription's payments.
+    bills: Vec<PaymentView>,
 }
 
 pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Query<Wanted>) -> Response {
@@ -78,7 +79,7 @@ pub(crate) async fn after_failure(console: &Console, key: &PaymentKey, failure: 
     (failure.status, console.respond(Tab::Payments, "Payment", Ok(content))).into_response()
 }
 
-fn is_being_worked_on(payment: &PaymentView) -> bool {
+pub(crate) fn is_being_worked_on(payment: &PaymentView) -> bool {
     let is_being_sent = |effect: &EffectView| effect.state == DeliveryState::Pending && effect.failures == 0;
     let next_effect =
         payment.effects.iter().find(|it| matches!(it.state, DeliveryState::Pending | DeliveryState::Refused));
@@ -97,7 +98,11 @@ impl Filed {
         if payment.is_none() && evidence.is_empty() {
             return Err(Error::NotFound("payment").into());
         }
-        Ok(Self { key, payment, evidence })
+        let bills = match &payment {
+            Some(it) if it.kind == Kind::Subscription => bills_of(pipeline, it).await?,
+            _ => Vec::new(),
+        };
+        Ok(Self { key, payment, evidence, bills })
     }
 
     fn content(&self, console: &Console, notice: Option<Markup>, form: Option<Markup>) -> Markup {
@@ -111,10 +116,11 @@ impl Filed {
             @if let Some(notice) = notice { (notice) }
             @if let Some(payment) = payment { (facts(payment)) }
             div.pieces.columns[form.is_some()] {
-                @if let Some(concern) = payment.and_then(concern) { (concern) }
+                @if let Some(card) = payment.and_then(concern::card) { (card) }
                 @if let Some(form) = form { (form) }
                 div.pieces {
                     @if let Some(payment) = payment {
+                        @if payment.kind == Kind::Subscription { (subscription_payments(payment, &self.bills)) }
                         (effects(&payment.effects))
                         (parts::timeline(&story::of_payment(payment)))
                     }
@@ -125,9 +131,30 @@ impl Filed {
     }
 }
 
+/// Its order lists them. With no order, the latest payments are searched.
+async fn bills_of(pipeline: &Pipeline, subscription: &PaymentView) -> Result<Vec<PaymentView>, Error> {
+    let id = subscription.key.payment_id.as_str();
+    let order = match &subscription.reference {
+        Some(reference) => search::if_found(pipeline.order(reference).await)?,
+        None => None,
+    };
+    let mut payments = match order {
+        Some(order) => order.payments,
+        None => search::related(pipeline, id).await?,
+    };
+    payments.retain(|it| it.key.provider == subscription.key.provider && it.about.subscription.as_deref() == Some(id));
+    Ok(payments)
+}
+
 fn facts(payment: &PaymentView) -> Markup {
     let refunded = (!payment.refunded_total.is_zero()).then_some(payment.refunded_total);
-    let about = payment.effects.last().map(|view| view.effect.data.particulars.clone()).unwrap_or_default();
+    let about = payment.effects.last().map_or(&payment.about, |view| &view.effect.data.particulars);
+    let dates = [
+        ("Paid until", about.paid_until),
+        ("Trial until", about.trial_until),
+        ("Set to end", about.cancel_at),
+        ("Respond by", concern::deadline(payment)),
+    ];
     let searchable =
         [("Customer", &about.customer), ("Subscription", &about.subscription), ("Invoice", &about.invoice)];
     html! {
@@ -139,7 +166,7 @@ fn facts(payment: &PaymentView) -> Markup {
                 @if let Some(id) = id { div { dt { (name) } dd { a.name href=(link("search", &[("q", id)])) { (clean(id)) } } } }
             }
             @if let Some(account) = &about.account { div { dt { "Connected account" } dd.name { (clean(account)) } } }
-            @if let Some(until) = about.paid_until { div { dt { "Paid until" } dd { (time(until)) } } }
+            @for (name, at) in dates { @if let Some(at) = at { div { dt { (name) } dd { (time(at)) } } } }
             @if let Some(preview) = &payment.watched { div { dt { "Only watched" } dd { "Paylatch " (story::of_preview(preview)) } } }
             div { dt { "Last change" } dd { (time(payment.changed_at)) } }
             div { dt { "Next try" } dd { (payment.due_at.map_or_else(parts::nothing, time)) } }
@@ -147,75 +174,19 @@ fn facts(payment: &PaymentView) -> Markup {
     }
 }
 
-/// What a person has to know before anything else on the page.
-fn concern(payment: &PaymentView) -> Option<Markup> {
-    let card = |id: &str, heading: &str, text: Markup| {
-        html! { section.card.hold id=(id) { header { h2 { (heading) } } div.prose { (text) } } }
-    };
-    if payment.is_releasing {
-        return Some(card(
-            "releasing",
-            "Being released",
-            html! {
-                p { "The hold lifts when the provider has been asked once more. This page follows it." }
-                @if let Some(lookup) = trouble::failing_lookup(payment) { blockquote { "The last lookup " (clean(&lookup.text)) } }
-            },
-        ));
-    }
-    if payment.is_untaken {
-        return Some(card(
-            "untaken",
-            "The buyer was charged, and the shop took nothing",
-            html! {
-                p { "Refund the buyer at the provider, or have the shop take the payment after all." }
-            },
-        ));
-    }
-    payment.hold.as_ref().map(|open| hold(open, payment.currency.as_ref()))
-}
-
-fn hold(hold: &Hold, currency: Option<&Currency>) -> Markup {
+fn subscription_payments(subscription: &PaymentView, payments: &[PaymentView]) -> Markup {
     html! {
-        section.card.hold id="hold" {
-            header { h2 { "Held for your decision" } code { (hold.reason.code()) } }
-            div.prose {
-                p { (remedy(hold.reason)) }
-                @if hold.differences.is_empty() { blockquote { (clean(&hold.detail)) } }
+        section.card id="payments" {
+            header {
+                h2 { "Payments" }
+                a href=(link("search", &[("q", subscription.key.payment_id.as_str())])) { "Search for more" }
             }
-            @if !hold.differences.is_empty() {
-                table.differences {
-                    thead { tr { th { "Field" } th { "Expected" } th { "Found" } } }
-                    tbody {
-                        @for it in &hold.differences {
-                            tr {
-                                th scope="row" { (words(&it.field)) }
-                                td { span.name { (clean(&differing(&it.field, &it.expected, currency))) } small { "from the " (it.expected_by) } }
-                                td { span.name.found { (clean(&differing(&it.field, &it.found, currency))) } small { "from the " (it.found_by) } }
-                            }
-                        }
-                    }
-                }
+            @if payments.is_empty() {
+                (empty("No payment yet", html! { "Each bill shows here as a payment of its own. A free trial has none." }))
+            } @else {
+                (rows::payments(payments))
             }
         }
-    }
-}
-
-fn remedy(reason: HoldReason) -> &'static str {
-    match reason {
-        HoldReason::Mismatch => "The webhook, the lookup and the settings disagree. Check with the provider first.",
-        HoldReason::OrderAlreadyPaid => {
-            "Another payment has paid this order. Refund one, keep this one, or fulfil again."
-        }
-        HoldReason::OrderMismatch => "The amount or the currency is not the order's. Correct the order, or release.",
-        HoldReason::OrderMissing => "An order is required, and the shop has registered none. Register it, or release.",
-        HoldReason::NotConfigured => "The lookup that has to confirm it is not set up. Set it up, then retry.",
-        HoldReason::Unconfirmed => "No lookup showed what a webhook claimed. Check with the provider first.",
-        HoldReason::Unreadable => "An authentic notification could not be understood. Read it below.",
-        HoldReason::Takeover => {
-            "It may be from before the takeover. Release it if it is unfulfilled, or else dismiss it."
-        }
-        HoldReason::Refused => "The shop refused an effect, and later ones wait behind it. Fix the cause, then retry.",
-        _ => "It waits for an operator.",
     }
 }
 

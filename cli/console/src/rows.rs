@@ -3,15 +3,14 @@
 use maud::{Markup, html};
 use paylatch_core::{DeliveryState, Kind, PaymentView, Status, Step};
 
-use super::parts::{money, order, payment_link, pill, time, words};
-use super::trouble;
+use super::parts::{day, money, order, payment_link, pill, time, words};
+use super::{concern, trouble};
 use crate::output::clean;
 
 /// Green is kept for money that the shop has heard of.
 pub(crate) fn standing(payment: &PaymentView) -> Markup {
     let is_unsent = |state| matches!(state, DeliveryState::Pending | DeliveryState::Refused);
     let unsent = payment.effects.iter().find(|effect| is_unsent(effect.state));
-    let is_withheld = payment.movements.iter().any(|movement| movement.effect.is_none());
     let tone = match payment.status {
         Status::Paid | Status::Active if unsent.is_none() => "good",
         Status::Authorized | Status::ActionRequired => "info",
@@ -26,8 +25,10 @@ pub(crate) fn standing(payment: &PaymentView) -> Markup {
                 (pill("info", &format!("Watched: {}", preview.status.code().replace('_', " "))))
             } @else if payment.is_untaken {
                 (pill("bad", "Charged, shop took nothing"))
-            } @else if is_withheld {
+            } @else if is_withheld(payment) {
                 (pill("plain", "Charged"))
+            } @else if concern::decline(payment).is_some() {
+                (pill("bad", "Declined"))
             } @else {
                 (pill(tone, &words(payment.status.code())))
             }
@@ -36,6 +37,8 @@ pub(crate) fn standing(payment: &PaymentView) -> Markup {
             } @else if let Some(hold) = &payment.hold {
                 (pill("warn", &format!("Held: {}", hold.reason.code().replace('_', " "))))
             }
+            @if payment.awaits_order_since.is_some() { (pill("warn", concern::awaited(payment))) }
+            @if let Some(at) = concern::deadline(payment) { (pill("warn", &format!("Respond by {}", day(at)))) }
             @if let Some(effect) = unsent {
                 @let is_on_its_way = effect.state == DeliveryState::Pending && effect.failures == 0;
                 @if is_on_its_way { (pill("info", "Telling the shop")) } @else { (pill("bad", "Shop not told")) }
@@ -43,6 +46,11 @@ pub(crate) fn standing(payment: &PaymentView) -> Markup {
             @if trouble::failing_lookup(payment).is_some() { (pill("warn", "Lookup failing")) }
         }
     }
+}
+
+/// Whether it has money that the shop has not been told of.
+pub(crate) fn is_withheld(payment: &PaymentView) -> bool {
+    payment.movements.iter().any(|movement| movement.effect.is_none())
 }
 
 pub(crate) fn payments(payments: &[PaymentView]) -> Markup {

@@ -21,12 +21,13 @@ use super::list::given;
 use super::notices::Outcome;
 use super::parts::{self, empty, link, order_link, payment_link, payment_link_after};
 use super::{Console, rows};
-use crate::account::{is_alias, provider_name};
+use crate::account::{fit, is_alias, provider_name};
 use crate::output::clean;
 
-/// No index leads from a customer or a subscription to its payments, so payments are read, the newest first.
+/// No index leads from a customer, a subscription or an effect to its payments, so payments are read, the newest first.
 const PAGES_READ: usize = 10;
 const PAGE_PAYMENTS: usize = 100;
+const EFFECT_ID_START: &str = "fx_";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -60,16 +61,33 @@ struct Found {
 }
 
 pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Query<Wanted>) -> Response {
-    let text = wanted.q.trim();
+    let text = without_number_sign(&console.pipeline, wanted.q.trim()).await;
     let found = match find(&console, text, &wanted.cursor).await {
         Ok(found) => found,
         Err(failure) => return console.respond(Tab::Search(text), "Search", Err(failure)),
     };
+    if let Some(owner) = found.related.iter().find(|payment| has_effect(payment, text)) {
+        return Redirect::to(&payment_link(&owner.key)).into_response();
+    }
     match (found.payments.as_slice(), &found.order) {
         ([payment], None) if found.related.is_empty() => Redirect::to(&payment_link(&payment.key)).into_response(),
         ([], Some(order)) => Redirect::to(&order_link(&order.reference)).into_response(),
         _ => console.respond(Tab::Search(text), "Search", results(&console, text, &found).await),
     }
+}
+
+/// People write `#order-17` for `order-17`, though at some shops the sign is part of the reference.
+async fn without_number_sign<'a>(pipeline: &Pipeline, text: &'a str) -> &'a str {
+    let Some(rest) = text.strip_prefix('#').map(str::trim_start).filter(|rest| !rest.is_empty()) else { return text };
+    let Ok(reference) = text.parse::<Reference>() else { return text };
+    if matches!(pipeline.order(&reference).await, Err(Error::NotFound(_))) { rest } else { text }
+}
+
+/// Those of the latest payments and subscriptions that mention the id.
+pub(crate) async fn related(pipeline: &Pipeline, id: &str) -> Result<Vec<PaymentView>, Error> {
+    let mut found = Found::default();
+    found.read_related(pipeline, id, None).await?;
+    Ok(found.related)
 }
 
 async fn find(console: &Console, text: &str, cursor: &str) -> Result<Found, Failure> {
@@ -117,7 +135,9 @@ impl Found {
 
     async fn read_related(&mut self, pipeline: &Pipeline, text: &str, from: Option<Cursor>) -> Result<(), Error> {
         let is_related = |payment: &PaymentView| {
-            payment.key.payment_id.as_str() != text && payment.effects.iter().any(|it| mentions(&it.effect.data, text))
+            let is_mentioned = payment.about.subscription.as_deref() == Some(text)
+                || payment.effects.iter().any(|it| mentions(&it.effect.data, text));
+            has_effect(payment, text) || (is_mentioned && payment.key.payment_id.as_str() != text)
         };
         for status in Status::ALL.iter().filter(|status| status.is_of_a_subscription() && from.is_none()) {
             let mut filter = Filter::default();
@@ -144,13 +164,17 @@ async fn own_key(pipeline: &Pipeline, alias: &PaymentKey) -> anyhow::Result<Opti
     Ok(Some(PaymentKey::new(&alias.provider, id.parse()?)))
 }
 
+fn has_effect(payment: &PaymentView, id: &str) -> bool {
+    payment.effects.iter().any(|view| view.effect.id == id)
+}
+
 fn mentions(data: &EffectData, text: &str) -> bool {
     let about = &data.particulars;
     let ids = [&about.customer, &about.subscription, &about.invoice, &about.account];
     ids.iter().any(|id| id.as_deref() == Some(text)) || data.details.values().any(|value| value == text)
 }
 
-fn if_found<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+pub(crate) fn if_found<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
     match outcome {
         Err(Error::NotFound(_)) => Ok(None),
         outcome => outcome.map(Some),
@@ -182,7 +206,7 @@ async fn results(console: &Console, text: &str, found: &Found) -> Result<Markup,
         @if let Some(cursor) = found.unread {
             p.notice.info {
                 span {
-                    "Only " (PAGES_READ * PAGE_PAYMENTS) " payments were searched for a customer, subscription or invoice with this id. "
+                    "Only " (PAGES_READ * PAGE_PAYMENTS) " payments were searched for a customer, subscription, invoice or effect with this id. "
                     a href=(link("search", &[("q", text), ("cursor", &cursor.to_string())])) { "Search older ones" }
                 }
             }
@@ -197,26 +221,49 @@ fn heading(text: &str) -> Markup {
 
 /// For an id that is not known, since its webhook may have been lost.
 async fn offer(console: &Console, id: &str, provider: &str, note: &str) -> Result<Markup, Failure> {
-    let accounts = console.accounts().await?;
+    let operator = console.operator();
+    let accounts = if operator.is_some() { accounts_to_ask(console, id).await? } else { Vec::new() };
     let options: Vec<_> = accounts.iter().map(|account| (account.as_str(), account.clone())).collect();
     Ok(html! {
         section.card {
             (empty("Paylatch has no payment or order with this id", html! {
                 "Search takes a whole id or reference, in its own letter case. If it is a payment whose webhook was "
                 "lost, the provider still knows it."
-                @if console.operator().is_none() { " An operator can ask the provider." }
+                @if operator.is_none() {
+                    " An operator can ask the provider."
+                } @else if accounts.is_empty() {
+                    " None of your accounts can be asked about an id like this."
+                }
             }))
         }
-        @if let Some(by) = console.operator() {
+        @if let Some(by) = operator.as_deref().filter(|_| !accounts.is_empty()) {
             form.card.actions.wide method="post" action="ask" {
                 header { h2 { "Ask the provider" } }
-                (signature(&by, note))
+                (signature(by, note))
                 input type="hidden" name="id" value=(id);
                 div.fields { (select("provider", provider, &options)) }
                 (named_button("sync", "Ask", "If the provider has this payment, the shop is told as if its webhook had come."))
             }
         }
     })
+}
+
+/// Those that have a lookup and could have a payment with this id, the likeliest first.
+async fn accounts_to_ask(console: &Console, text: &str) -> Result<Vec<String>, Error> {
+    let Some(id) = text.parse::<PaymentId>().ok().filter(|_| !text.starts_with(EFFECT_ID_START)) else {
+        return Ok(Vec::new());
+    };
+    let mut ranked = Vec::new();
+    for account in console.accounts().await? {
+        let Some(rank) = fit(&PaymentKey::new(account.as_str(), id.clone())) else { continue };
+        // One whose settings cannot be read stays on offer, since asking it says what is wrong.
+        let has_no_lookup = console.pipeline.audit(&account).await.is_ok_and(|audit| !audit.can_look_up());
+        if !has_no_lookup {
+            ranked.push((rank, account));
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    Ok(ranked.into_iter().map(|(_, account)| account).collect())
 }
 
 pub(crate) async fn ask(State(console): State<Arc<Console>>, Form(asked): Form<Asked>) -> Response {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::Console;
 use super::frame::{Failure, Tab};
-use super::list::given;
+use super::list::{given, parse_end};
 use super::parts::{self, empty, nothing};
 use crate::finance::{Money, Totals, touching};
 use crate::output::counted;
@@ -35,14 +35,14 @@ struct OfCurrency {
 
 pub(crate) async fn page(State(console): State<Arc<Console>>, Query(mut choice): Query<Choice>) -> Response {
     if choice.since.is_empty() {
-        choice.since = parts::clock(parts::now() - USUAL_PERIOD).chars().take_while(|c| *c != ' ').collect();
+        choice.since = parts::day(parts::now() - USUAL_PERIOD);
     }
     console.respond(Tab::Totals, "Totals", content(&console, &choice).await)
 }
 
 async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> {
     let start = given("for the start,", &choice.since, parse_time)?.unwrap_or(Timestamp::MIN);
-    let end = given("for the end,", &choice.until, parse_time)?.unwrap_or(Timestamp::MAX);
+    let end = given("for the end,", &choice.until, parse_end)?.unwrap_or(Timestamp::MAX);
     let period = start..end;
     let filter = touching(&period, None);
     let mut currencies = BTreeMap::<_, OfCurrency>::new();
@@ -61,13 +61,21 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
         section.card {
             form.filters action="totals" {
                 div.field { label for="since" { "From" } input id="since" type="date" name="since" value=(choice.since); }
-                div.field { label for="until" { "Before" } input id="until" type="date" name="until" value=(choice.until); }
+                div.field { label for="until" { "To" } input id="until" type="date" name="until" value=(choice.until); }
                 button { "Show" }
             }
-            @if currencies.is_empty() { (empty("No money moved", html! { "Choose another period." })) }
+            @if period.is_empty() {
+                (empty("The period ends before it begins", html! { "Choose a later last day." }))
+            } @else if currencies.is_empty() {
+                (empty("No money moved", html! { "Choose another period." }))
+            }
         }
         @for (currency, sums) in &currencies { (table(currency.as_ref(), sums)) }
-        p.muted { "These include money that is held or was dismissed. For days, time zones and files, use " code { "paylatch report" } "." }
+        p.muted {
+            "Both days count in full. These include money that is held or was dismissed. "
+            "Money sent to others went to third parties: payouts to your own bank are not in these totals. "
+            "For days, time zones and files, use " code { "paylatch report" } "."
+        }
     })
 }
 
@@ -81,7 +89,7 @@ fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
                 (figure("Paid", &totals.paid))
                 (figure("Refunded", &totals.refunded))
                 (figure("Charged back", &totals.charged_back))
-                (figure("Paid out", &totals.paid_out))
+                (figure("Sent to others", &totals.paid_out))
                 (figure("Before fees", &totals.before_fees()))
                 @match totals.fees.as_ref().filter(|_| totals.unknown_fees == 0) {
                     Some(fees) => (figure("Fees", fees)),
@@ -102,7 +110,7 @@ fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
                 thead {
                     tr {
                         th { "Account" }
-                        @for name in ["Payments", "Paid", "Refunded", "Charged back", "Paid out", "Before fees", "Fees"] {
+                        @for name in ["Payments", "Paid", "Refunded", "Charged back", "Sent to others", "Before fees", "Fees"] {
                             th.number { (name) }
                         }
                     }
