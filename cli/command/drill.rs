@@ -7,7 +7,9 @@ use futures::future::join_all;
 use http::{StatusCode, Uri};
 use paylatch_core::ports::{Host, Http};
 use paylatch_core::settings::secure_url;
-use paylatch_core::{Amount, Currency, Effect, EffectType, PaymentKey, Reference, Status, Timestamp};
+use paylatch_core::{
+    Amount, Currency, Effect, EffectType, OrderState, OrderStatus, PaymentKey, Reference, Status, Timestamp,
+};
 use paylatch_runtime::{Net, SystemHost, signed_request};
 use paylatch_verify::{Secrets, standard};
 use serde::Serialize;
@@ -176,6 +178,15 @@ impl Drill {
             effect.data.reference = Some(self.reference.clone());
             effect.data.amount = Some(self.args.amount);
             effect.data.currency = Some(self.args.currency.clone());
+        }
+        let paid = OrderState::paid(self.args.amount, self.args.currency.clone());
+        if effect_type == EffectType::Paid {
+            (effect.data.fulfil, effect.data.status, effect.data.order) = (Some(true), Some(Status::Paid), Some(paid));
+        } else if effect_type == EffectType::Failed {
+            // It is older than the payment, so a shop that keeps the newest order passes over it.
+            let mut unpaid = paid;
+            (unpaid.status, unpaid.paid_total, unpaid.version) = (OrderStatus::Unpaid, Some(Amount::ZERO), 0);
+            (effect.data.status, effect.data.order) = (Some(Status::Failed), Some(unpaid));
         }
         Ok(effect)
     }

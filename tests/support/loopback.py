@@ -80,7 +80,7 @@ def serving(respond: Callable[[Request], Response], tls: ssl.SSLContext | None =
             self.end_headers()
             self.wfile.write(response.body)
 
-        do_GET = do_POST
+        do_GET = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_POST
 
     with _Server((HOST, 0), Handler) as server:
         if tls:

@@ -36,6 +36,21 @@ fn random() -> Result<[u8; 24]> {
     Ok(bytes)
 }
 
+/// A secret that we choose. Asaas refuses one that has a run like `aaaa` or `1234`, as about one in forty has.
+pub(super) fn token() -> Result<String> {
+    loop {
+        let token = hex::encode(random()?);
+        if !has_run(&token) {
+            return Ok(token);
+        }
+    }
+}
+
+fn has_run(token: &str) -> bool {
+    let steps: Vec<i16> = token.as_bytes().windows(2).map(|pair| i16::from(pair[1]) - i16::from(pair[0])).collect();
+    steps.windows(3).any(|run| matches!(run, [0, 0, 0] | [1, 1, 1] | [-1, -1, -1]))
+}
+
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mut accounts = args.providers.clone();
     accounts.sort_by_key(|name| {
@@ -67,8 +82,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let in_use = text.lines().filter(|line| !line.starts_with('#'));
     let mut variables: Vec<_> = in_use.filter_map(|line| line.split_once("\"env:")?.1.split('"').next()).collect();
     variables.dedup();
-    say(format!("Set these environment variables, or put their values in the file:\n  {}\n", variables.join("\n  ")))?;
-    say("If a provider issues its webhook secret only once it has the URL, use a long random one until then.\n")?;
+    if !variables.is_empty() {
+        say(format!(
+            "Set these environment variables, or put their values in the file:\n  {}\n",
+            variables.join("\n  ")
+        ))?;
+    }
     say("Then: paylatch deploy --stack NAME")?;
     if is_adding {
         say("If the stack has this provider already, `paylatch config push --stack NAME` is enough.")?;
@@ -86,7 +105,7 @@ fn filled_in(parts: impl Iterator<Item = String>) -> Result<String> {
     text = text.replace("{effect_secret}", &format!("whsec_{}", BASE64_STANDARD.encode(random()?)));
     text = text.replace("{took_over_at}", &format!("{TAKEOVER_COMMENT}\ntook_over_at = \"{}\"", TookOver::NOT_YET));
     while text.contains("{token}") {
-        text = text.replacen("{token}", &hex::encode(random()?), 1);
+        text = text.replacen("{token}", &token()?, 1);
     }
     Ok(text)
 }
@@ -108,4 +127,17 @@ fn append(path: &Path, accounts: &[String], text: &str) -> Result<()> {
         ensure!(!present.contains_key(account), "{} has {account} already", path.display());
     }
     Ok(write!(OpenOptions::new().append(true).open(path)?, "\n{text}")?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_token_has_a_run_that_asaas_refuses() {
+        assert!(["x12345x", "x54321x", "9ffff0", "abcd"].into_iter().all(has_run));
+        assert!(!has_run("123a321fff0"));
+        let tokens: Vec<String> = (0..1000).map(|_| token().unwrap()).collect();
+        assert!(tokens.iter().all(|it| it.len() == 48 && !has_run(it)));
+    }
 }

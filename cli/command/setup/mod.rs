@@ -1,5 +1,7 @@
 //! From nothing to a stack that is known to work.
 
+mod alarms;
+pub(crate) mod connect;
 pub(crate) mod deploy;
 pub(crate) mod doctor;
 pub(crate) mod init;

@@ -177,7 +177,8 @@ impl Plan {
             Self { changes: Vec::new(), writes: Vec::new(), only_in_stack: Vec::new(), takeovers: Vec::new() };
         for name in section_names(paylatch_providers::ALL, &accounts) {
             let old = stack.section(&name).await?;
-            let new = file.get(&name).map(String::as_str);
+            let new = file.get(&name).map(|new| with_stored_secrets(&name, old.as_deref(), new));
+            let new = new.as_deref();
             if new.is_none() && others == Others::Keep {
                 plan.only_in_stack.extend(old.map(|_| name));
             } else if keys_if_set(old.as_deref()) != keys_if_set(new) {
@@ -212,6 +213,20 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// A `webhook` section that names no secret keeps what `connect` has stored: the secrets, and the URL that Square signs.
+fn with_stored_secrets(section: &str, old: Option<&str>, new: &str) -> String {
+    let mut merged = Value::Object(keys(Some(new)));
+    if !section.ends_with(".webhook") || !settings_file::names_no_secret(&merged) {
+        return new.to_owned();
+    }
+    for (key, stored) in keys(old) {
+        if matches!(key.as_str(), "secrets" | "url") && merged[&key].is_null() {
+            merged[&key] = stored;
+        }
+    }
+    merged.to_string()
 }
 
 /// A text that is no JSON object differs from every section that is one.

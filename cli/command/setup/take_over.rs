@@ -44,7 +44,7 @@ fn moment(text: &str) -> Result<TookOver> {
 pub(crate) async fn run(args: Args, place: &Where, json: bool) -> Result<()> {
     ensure!(place.stack.is_some(), "say which stack, with --stack NAME");
     // It is taken before the question, so what is paid while a person reads is told.
-    let moment = args.at.unwrap_or(TookOver::At(SystemHost.now()));
+    let moment = args.at.unwrap_or(TookOver::At(SystemHost.now().whole_second()));
     let sections = settings_file::read_checked(&args.config)?;
     let target = place.connect().await?;
     let accounts = chosen(&args, &sections, &target).await?;

@@ -1,11 +1,15 @@
-//! `paylatch deploy`: from `paylatch.toml` to a stack that has been checked. The settings, the tools and the
-//! credentials are checked before the long build.
+//! `paylatch deploy`: from `paylatch.toml` to a stack that has been checked. The settings, the tools, the credentials,
+//! the parameters and the bucket are checked before the long build.
 
 mod architecture;
+mod cloud;
+mod code;
+mod endpoints;
+mod parameters;
 mod questions;
 mod sam;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use paylatch_core::ports::{Host, Store};
@@ -14,10 +18,12 @@ use paylatch_providers::{PROFILES, Profile};
 use paylatch_runtime::{DynamoStore, SystemHost};
 
 use self::architecture::Architecture;
-use self::sam::{Changes, Deployment, TEMPLATE};
+use self::code::Code;
+use self::endpoints::Endpoints;
+use self::sam::{Changes, Deployment};
 use super::push::{self, Others, Plan};
-use super::{WATCHED, doctor, take_over};
-use crate::account::{provider_name, webhook_path};
+use super::{doctor, take_over};
+use crate::account::provider_name;
 use crate::layout::Layout;
 use crate::output::{clean, confirm, say};
 use crate::settings_file::{self, Sections};
@@ -31,7 +37,7 @@ pub(crate) struct Args {
     /// Deploy this bundle's binaries, and build nothing
     #[arg(long, value_name = "BUNDLE", conflicts_with = "architecture")]
     from: Option<PathBuf>,
-    /// The functions' processor [default: the stack's, or else x86_64 if this machine can build for it]
+    /// The functions' processor [default: the stack's, or else x86_64 unless this machine has to build for it and cannot]
     #[arg(long, value_enum)]
     architecture: Option<Architecture>,
     /// Set another parameter of the template, like AlarmEmail=ops@example.com. The rest keep their values
@@ -43,6 +49,9 @@ pub(crate) struct Args {
     /// No other handler acts on the payments of the accounts that are new to the stack, so take them over at once
     #[arg(long)]
     no_other_handler: bool,
+    /// Also run `paylatch connect` for each account that it can serve, without asking
+    #[arg(long)]
+    connect: bool,
     /// Only check everything, and show what would change
     #[arg(long)]
     dry_run: bool,
@@ -76,28 +85,29 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
         "{} has no provider's webhook section",
         args.config.display()
     );
-    check_tools(args.from.as_deref())?;
-    check_parameters(&args.parameters, &args.from.clone().unwrap_or_default().join(TEMPLATE))?;
+    let code = Code::find(args.from.as_deref())?;
     let site = place.site(stack).await?;
     let deployed = site.layout().await.context("AWS cannot be reached with your credentials")?;
+    let architecture = code.architecture(args.architecture, deployed.as_ref().map(|it| it.architecture.as_str()))?;
+    parameters::check(&args.parameters, &code.template(architecture))?;
+    let has_failed_before = cloud::is_left_by_failed_create(&site, stack).await?;
+    if let Some(bucket) = &args.s3_bucket {
+        cloud::check_bucket(&site, bucket).await?;
+    }
+    check_domain(&args, &site, deployed.as_ref())?;
     check_destination(&sections, &args, deployed.as_ref())?;
     check_table(&args, &site, deployed.as_ref()).await?;
     push::check_takeovers(&sections, &site.parameters).await?;
-    let architecture = match &args.from {
-        Some(bundle) => architecture_of(bundle)?,
-        None => Architecture::choose(
-            args.architecture,
-            deployed.as_ref().and_then(|it| Architecture::named(&it.architecture)),
-        )?,
-    };
 
     let taken_over = questions::accounts_to_take_over(&args, &sections, &site.parameters).await?;
-    if deployed.is_none() {
-        args.parameters.extend(questions::alarm_email(&args)?);
-    }
+    let alarm_email = questions::alarm_email(&args, &site, deployed.as_ref()).await?;
+    args.parameters.extend(alarm_email);
 
     let verb = if deployed.is_some() { "update" } else { "create" };
     say(format!("This will {verb} the stack {stack} in {}, on {}.\n", site.region(), architecture.name()))?;
+    if has_failed_before {
+        say("An earlier create failed, and left a stack of this name that holds nothing. That is deleted first.")?;
+    }
     if deployed.as_ref().is_some_and(|layout| layout.architecture != architecture.name()) {
         say("It may be on another architecture now. Both work, and --architecture chooses.")?;
     }
@@ -114,19 +124,23 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
     }
     confirm("Go on?", args.yes)?;
     if !taken_over.is_empty() {
-        take_over::write(&args.config, &taken_over, TookOver::At(SystemHost.now()))?;
+        take_over::write(&args.config, &taken_over, TookOver::At(SystemHost.now().whole_second()))?;
     }
     let sections = settings_file::read_checked(&args.config)?;
     let plan = Plan::new(&sections, &site.parameters, Others::Keep).await?;
+    let mut endpoints = Endpoints::needing_work(&args, &sections, &site.parameters).await?;
 
-    let template = args.from.as_ref().map_or_else(|| sam::build(architecture), |bundle| Ok(bundle.join(TEMPLATE)))?;
+    let template = code.build(architecture)?;
     let deployment = Deployment {
         stack,
         region: site.region(),
         profile: place.profile.as_deref(),
         bucket: args.s3_bucket.as_deref(),
-        parameters: parameters(&sections, architecture).chain(args.parameters.iter().cloned()).collect(),
+        parameters: own_parameters(&sections, architecture).chain(args.parameters.iter().cloned()).collect(),
     };
+    if has_failed_before {
+        cloud::clear_failed_create(&site, stack).await?;
+    }
     // A new stack has nothing to lose.
     if deployed.is_some() && !args.yes {
         sam::deploy(&template, &deployment, Changes::OnlyShow)?;
@@ -137,19 +151,12 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
     // The settings come after the functions, since earlier ones may not know their keys.
     let target = place.connect().await?;
     plan.carry_out(&target).await?;
+    // A target remembers the settings that it has read, so each step that follows a write gets a new one.
+    endpoints.offer(&args, &sections, &place.connect().await?).await?;
 
     say("\nThe settings are pushed. Checking the stack, which may take a minute to start.\n")?;
     let checked = doctor::run_when_started(&place.connect().await?).await;
-    for profile in PROFILES {
-        for account in push::accounts_of(&sections).filter(|account| provider_name(account) == profile.provider.name())
-        {
-            let title = if account == profile.provider.name() { profile.title } else { account };
-            say(format!("\n{title}: {}{}\n  {}", target.layout.url, webhook_path(account)?, profile.webhook_setup))?;
-            if take_over::setting(&sections, account).is_watched(SystemHost.now()) {
-                say(format!("  It is only watched: {WATCHED}."))?;
-            }
-        }
-    }
+    endpoints.conclude(&sections, &target)?;
     checked.context("the stack is deployed, and is not ready")
 }
 
@@ -157,23 +164,9 @@ fn is_enabled(profile: &Profile, sections: &Sections) -> bool {
     push::accounts_of(sections).any(|account| provider_name(account) == profile.provider.name())
 }
 
-fn parameters(sections: &Sections, architecture: Architecture) -> impl Iterator<Item = String> {
+fn own_parameters(sections: &Sections, architecture: Architecture) -> impl Iterator<Item = String> {
     let switch = |profile: &Profile| format!("Enable{}={}", profile.template_name(), is_enabled(profile, sections));
     PROFILES.iter().map(switch).chain([format!("Architecture={}", architecture.name())])
-}
-
-fn check_tools(bundle: Option<&Path>) -> Result<()> {
-    match bundle {
-        Some(bundle) => ensure!(bundle.join(TEMPLATE).is_file(), "{} is not a bundle's folder", bundle.display()),
-        None => {
-            ensure!(
-                Path::new(TEMPLATE).is_file(),
-                "there is no {TEMPLATE} here: run it in Paylatch's source, or pass --from"
-            );
-            sam::check_installed("cargo", &["lambda", "--version"])?;
-        }
-    }
-    sam::check_installed("sam", &["--version"])
 }
 
 fn check_name(stack: &str) -> Result<()> {
@@ -183,14 +176,15 @@ fn check_name(stack: &str) -> Result<()> {
     Ok(())
 }
 
-/// SAM passes over a name that it does not know. A misspelt `ExistingTable` would give the stack an empty table.
-fn check_parameters(parameters: &[String], template: &Path) -> Result<()> {
-    let text = std::fs::read_to_string(template).with_context(|| format!("could not read {}", template.display()))?;
-    let lines = text.lines().skip_while(|line| *line != "Parameters:").skip(1);
-    let section = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
-    let known: Vec<_> = section.filter_map(|line| line.strip_prefix("  ")?.strip_suffix(':')).collect();
-    for (name, _) in parameters.iter().filter_map(|parameter| parameter.split_once('=')) {
-        ensure!(known.contains(&name), "{} has no parameter {name}", template.display());
+/// A stack that exists may have its certificate already.
+fn check_domain(args: &Args, site: &Site, deployed: Option<&Layout>) -> Result<()> {
+    let given = |name: &str| args.parameter(name).filter(|value| !value.is_empty());
+    match given("CertificateArn") {
+        Some(arn) => {
+            let is_here = arn.split(':').nth(3) == Some(site.region());
+            ensure!(is_here, "CertificateArn must be a certificate in {}", site.region());
+        }
+        None => ensure!(deployed.is_some() || given("DomainName").is_none(), "DomainName needs a CertificateArn"),
     }
     Ok(())
 }
@@ -226,12 +220,6 @@ async fn check_table(args: &Args, site: &Site, deployed: Option<&Layout>) -> Res
     let (items, _) = first_page.with_context(|| format!("the table {table} cannot be read"))?;
     ensure!(!items.is_empty(), "the table {table} is empty, so your shop would be told everything again");
     Ok(())
-}
-
-fn architecture_of(bundle: &Path) -> Result<Architecture> {
-    let path = bundle.join("architecture");
-    let name = std::fs::read_to_string(&path).with_context(|| format!("could not read {}", path.display()))?;
-    Architecture::named(name.trim()).with_context(|| format!("{} names neither x86_64 nor arm64", path.display()))
 }
 
 fn print_providers(sections: &Sections, deployed: Option<&Layout>) -> Result<()> {

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::architecture::Architecture;
+use super::code::own_folder;
 
 const INSTALL: &str = "pip install aws-sam-cli cargo-lambda";
 const BUILD_FOLDER: &str = ".aws-sam/build";
@@ -27,17 +28,22 @@ pub(super) struct Deployment<'a> {
     pub(super) parameters: Vec<String>,
 }
 
-pub(super) fn check_installed(program: &str, arguments: &[&str]) -> Result<()> {
+/// The wheel installs SAM beside the command, in a folder that need not be on the PATH.
+pub(super) fn program() -> PathBuf {
+    own_folder().map(|folder| folder.join("sam")).filter(|sam| sam.is_file()).unwrap_or_else(|| PathBuf::from("sam"))
+}
+
+pub(super) fn check_installed(program: &Path, arguments: &[&str]) -> Result<()> {
     let status = Command::new(program).args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).status();
     let is_installed = status.is_ok_and(|status| status.success());
-    ensure!(is_installed, "`{program} {}` does not run. To install it: {INSTALL}", arguments.join(" "));
+    ensure!(is_installed, "`{} {}` does not run. To install it: {INSTALL}", program.display(), arguments.join(" "));
     Ok(())
 }
 
 /// Gives the built template.
 pub(super) fn build(architecture: Architecture) -> Result<PathBuf> {
     // SAM's cache misses a change outside `functions/`. Cargo's own does not.
-    let mut sam = Command::new("sam");
+    let mut sam = Command::new(program());
     sam.args(["build", "--no-cached", "--template-file", TEMPLATE, "--build-dir", BUILD_FOLDER]);
     run(sam.args(["--parameter-overrides", &format!("Architecture={}", architecture.name())]), "sam build")?;
     for function in std::fs::read_dir(BUILD_FOLDER)? {
@@ -50,7 +56,7 @@ pub(super) fn build(architecture: Architecture) -> Result<PathBuf> {
 }
 
 pub(super) fn deploy(template: &Path, deployment: &Deployment<'_>, changes: Changes) -> Result<()> {
-    let mut sam = Command::new("sam");
+    let mut sam = Command::new(program());
     sam.args(["deploy", "--template-file"]).arg(template);
     sam.args(["--stack-name", deployment.stack, "--region", deployment.region]);
     sam.args(["--capabilities", "CAPABILITY_IAM", "--no-fail-on-empty-changeset", "--no-confirm-changeset"]);

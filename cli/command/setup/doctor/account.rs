@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use fastrand::Rng;
+use futures::future::try_join_all;
 use paylatch_core::ports::Host;
 use paylatch_core::settings::TookOver;
-use paylatch_core::{LookupError, PROBE_HEADER, PaymentKey};
+use paylatch_core::{Filter, LookupError, PROBE_HEADER, PaymentKey};
 use paylatch_runtime::SystemHost;
 use paylatch_sandbox::{Event, Provider};
 use serde_json::Value;
@@ -15,25 +16,31 @@ use super::{Finding, finding, last_step, note};
 use crate::account::{self, provider_name, script_of};
 use crate::local::{Remote, WebhookSection, wrong_secret};
 use crate::output::{counted, time};
-use crate::setup::WATCHED;
+use crate::setup::{WATCHED, connect};
 use crate::target::Target;
 
 /// As the alarm.
 const CATCH_UP_LAG_MAX: Duration = Duration::from_secs(3600);
+const LATEST_PAYMENTS: usize = 20;
 /// Shaped like an id of most providers, and nobody's.
 const NO_PAYMENT: &str = "00000000-0000-4000-8000-000000000000";
 
 pub(super) async fn examine(target: &Target, name: &str) -> Vec<Finding> {
     let mut findings = vec![
-        finding(format!("{name} receiver"), receiver(target, name).await),
+        finding(receiver_check(name), receiver(target, name).await),
         finding(format!("{name} lookup"), lookup(target, name).await),
     ];
+    findings.extend(last_webhook(target, name).await);
     findings.extend(watched(target, name).await);
     findings.extend(wrong_key(target, name).await);
     findings.extend(catching_up(target, name).await);
     findings.extend(missing_rights(target, name).await);
     findings.extend(unknown_types(target, name).await);
     findings
+}
+
+pub(super) fn receiver_check(name: &str) -> String {
+    format!("{name} receiver")
 }
 
 pub(super) async fn receiver(target: &Target, name: &str) -> Result<String> {
@@ -43,10 +50,10 @@ pub(super) async fn receiver(target: &Target, name: &str) -> Result<String> {
         request.headers_mut().insert(PROBE_HEADER, http::HeaderValue::from_static("doctor"));
         anyhow::Ok(gateway.post(name, request).await.context("it cannot be reached")?.as_u16())
     };
-    let no_secret =
-        || format!("it has no secret, so it answers 503. Set {name}.webhook.secrets, and {}", last_step(target));
     let statuses = match section.secret() {
-        None if section.keys["public_keys"].is_null() => bail!(no_secret()),
+        None if section.keys["public_keys"].is_null() => {
+            bail!("it has no secret, so it answers 503. {}", how_to_get_a_secret(target, name))
+        }
         secret => match secret.map(|secret| probes(name, secret, &section.keys)).transpose()?.flatten() {
             Some([forged, signed]) => (post(forged).await?, Some(post(signed).await?)),
             None => (post(http::Request::post("/").body(b"{}".to_vec())?).await?, None),
@@ -69,6 +76,28 @@ pub(super) async fn receiver(target: &Target, name: &str) -> Result<String> {
             bail!("it answers HTTP {status}. A first push takes 20 seconds; after that, read the function's log")
         }
     }
+}
+
+fn how_to_get_a_secret(target: &Target, name: &str) -> String {
+    match &target.stack {
+        Some(stack) if connect::is_possible(name) => format!("Run `paylatch connect {name} --stack {stack}`"),
+        _ => format!("Set {name}.webhook.secrets, and {}", last_step(target)),
+    }
+}
+
+/// Nothing records an account's last webhook, so this reads those of the payments that changed last. A probe is about no
+/// payment, and a payment that was found in the provider's lists has no webhook, so neither counts.
+async fn last_webhook(target: &Target, name: &str) -> Option<Finding> {
+    let mut filter = Filter::default();
+    filter.provider = Some(name.to_owned());
+    let payments = target.pipeline.list(&filter, None, LATEST_PAYMENTS).await.ok()?.payments;
+    let webhooks = try_join_all(payments.iter().map(|payment| target.pipeline.evidence(&payment.key))).await.ok()?;
+    let detail = match webhooks.iter().flatten().map(|webhook| webhook.received_at).max() {
+        Some(at) => format!("the last about a recent payment came at {}", time(at)),
+        None if payments.is_empty() => "none has come about a payment yet".to_owned(),
+        None => format!("none is stored for its latest {}", counted(payments.len(), "payment")),
+    };
+    Some(finding(format!("{name} webhooks"), Ok(detail)))
 }
 
 /// An event about no payment, with a wrong secret and with the right one. `None`: the sandbox cannot sign for it.
@@ -140,11 +169,13 @@ async fn catching_up(target: &Target, name: &str) -> Option<Finding> {
 }
 
 async fn missing_rights(target: &Target, name: &str) -> Vec<Finding> {
-    // A provider that cannot be asked is the lookup's own finding, unless only this call checks the credentials.
     let missing = match target.pipeline.missing_rights(name).await {
         Ok(Ok(missing)) => missing,
         Ok(Err(error @ (LookupError::Denied(_) | LookupError::NoRight(_)))) => {
             return vec![finding(format!("{name} key"), Err(anyhow!("{error}. Correct it in {name}.reconcile")))];
+        }
+        Ok(Err(error @ (LookupError::RateLimited(_) | LookupError::Failed(..)))) => {
+            return vec![finding(format!("{name} key"), Err(anyhow!("its rights could not be checked: {error}")))];
         }
         _ => Vec::new(),
     };

@@ -8,16 +8,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::future::join_all;
 use paylatch_core::ports::{Effects, Host};
-use paylatch_core::settings::{Accounts, Section, section_names, validate};
+use paylatch_core::settings::{Accounts, section_names};
 use paylatch_core::{Effect, EffectType, PaymentKey};
 use paylatch_runtime::{Destination, SystemHost};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::local::WebhookSection;
 use crate::ops::dead_letters;
 use crate::output::{print_json, print_table};
 use crate::settings_file;
-use crate::target::{Target, could_not};
+use crate::target::Target;
 
 const SWEEP_AGE_MAX: Duration = Duration::from_secs(300);
 /// As the alarm.
@@ -68,19 +69,26 @@ pub(crate) async fn run(target: &Target, json: bool) -> Result<()> {
 }
 
 /// For a stack that was just deployed. Its first sweep and its new settings take a minute, and nobody can have followed
-/// the link in the alarms' e-mail yet.
+/// the link in the alarms' e-mail yet. Nor is it a fault that a provider has not issued its secret.
 pub(super) async fn run_when_started(target: &Target) -> Result<()> {
     let deadline = Instant::now() + START_TIME_MAX;
+    let (mut with_secret, mut excused) = (Vec::new(), vec![ALARMS.to_owned()]);
+    for name in target.accounts().await.unwrap_or_default() {
+        if settings_file::names_no_secret(&WebhookSection::of(&*target.sections, &name).await?.keys) {
+            excused.push(account::receiver_check(&name));
+        } else {
+            with_secret.push(name);
+        }
+    }
     let has_started = async || {
-        let accounts = target.accounts().await.unwrap_or_default();
-        let receivers = join_all(accounts.iter().map(|name| account::receiver(target, name))).await;
+        let receivers = join_all(with_secret.iter().map(|name| account::receiver(target, name))).await;
         let has_swept = target.pipeline.overview().await.is_ok_and(|overview| overview.swept_at.is_some());
         has_swept && receivers.iter().all(Result::is_ok)
     };
     while !has_started().await && Instant::now() < deadline {
         tokio::time::sleep(Duration::from_secs(5)).await;
     }
-    let soften = |it: Finding| if it.check == ALARMS && !it.ok { note(it.check, it.detail) } else { it };
+    let soften = |it: Finding| if excused.contains(&it.check) && !it.ok { note(it.check, it.detail) } else { it };
     let findings: Vec<_> = examine(target).await.into_iter().map(soften).collect();
     conclude(&findings, target, false)
 }
@@ -116,9 +124,7 @@ async fn settings(target: &Target) -> Result<String> {
     let accounts = settings_file::accounts(target.sections.section(Accounts::SECTION).await?.as_deref());
     for name in section_names(paylatch_providers::ALL, &accounts.unwrap_or_default()) {
         let Some(json) = target.sections.section(&name).await? else { continue };
-        problems.extend(
-            validate(&Section::new(&name, Some(&json)), paylatch_providers::ALL).err().map(|it| it.to_string()),
-        );
+        problems.extend(settings_file::check_section(&name, &json).err().map(|it| it.to_string()));
         count += 1;
     }
     ensure!(problems.is_empty(), "{}. Correct that, and {}", problems.join("; "), last_step(target));
@@ -182,15 +188,10 @@ async fn dead(target: &Target) -> Result<String> {
 }
 
 async fn alarms(target: &Target) -> Result<String> {
-    let list =
-        aws_sdk_sns::Client::new(&target.aws).list_subscriptions_by_topic().topic_arn(&target.layout.alarm_topic);
-    let answer = list.send().await.map_err(could_not("list the alarms' subscribers"))?;
-    let confirmed =
-        answer.subscriptions().iter().filter(|it| it.subscription_arn().is_some_and(|arn| arn.starts_with("arn:")));
+    let all = super::alarms::subscriptions(&target.aws, &target.layout.alarm_topic).await?;
+    let confirmed = all.iter().filter(|it| it.subscription_arn().is_some_and(|arn| arn.starts_with("arn:")));
     match confirmed.count() {
-        0 if answer.subscriptions().is_empty() => {
-            bail!("nobody is subscribed. Run `paylatch deploy --parameter AlarmEmail=ADDRESS`")
-        }
+        0 if all.is_empty() => bail!("nobody is subscribed. Run `paylatch deploy --parameter AlarmEmail=ADDRESS`"),
         0 => bail!("the subscription is not confirmed. Follow the link in AWS's e-mail"),
         count => Ok(format!("{count} subscribed")),
     }

@@ -98,8 +98,10 @@ impl LocalSections {
             return Ok(None);
         }
         let mut keys = settings_file::keys_of(&own, name);
-        if keys.is_null() {
-            // A further account with no section of its own is one more account at the sandbox.
+        let awaits_secret =
+            part == Some("webhook") && keys["description"].is_null() && settings_file::names_no_secret(&keys);
+        if keys.is_null() || awaits_secret {
+            // An account with no section of its own, or with no secret yet, is one more account at the sandbox.
             let of_provider = account.zip(part).map(|(account, part)| format!("{}.{part}", provider_name(account)));
             return Ok(self.defaults.get(of_provider.as_deref().unwrap_or(name)).cloned());
         }

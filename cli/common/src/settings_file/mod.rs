@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use paylatch_core::Account;
-use paylatch_core::settings::{Accounts, Section, validate};
+use paylatch_core::settings::{Accounts, Section, SettingsError, validate};
 use paylatch_providers::Profile;
 use serde_json::{Map, Value, json};
 
@@ -56,6 +56,25 @@ pub fn keys_of(sections: &Sections, name: &str) -> Value {
     sections.get(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
+/// Whether a `webhook` section with these keys has nothing to verify with. In a file, it leaves that to `connect`.
+pub fn names_no_secret(webhook: &Value) -> bool {
+    webhook["secrets"].is_null() && webhook["public_keys"].is_null()
+}
+
+/// Checks a section as the function that reads it would, except that a `webhook` section may lack its secret. Many
+/// providers issue that only once they have the stack's URL, and until then the receiver answers 503.
+pub fn check_section(name: &str, json: &str) -> Result<(), SettingsError> {
+    let check = |json: &str| validate(&Section::new(name, Some(json)), paylatch_providers::ALL);
+    let mut keys: Value = serde_json::from_str(json).unwrap_or_default();
+    if !(name.ends_with(".webhook") && keys.is_object() && names_no_secret(&keys)) {
+        return check(json);
+    }
+    // With a stand-in that is valid in every encoding, the other keys are still checked. It is never stored.
+    keys["secrets"] = json!(["00".repeat(32)]);
+    let lacks_signed_url = |error: &SettingsError| keys["url"].is_null() && error.path() == format!("{name}.url");
+    check(&keys.to_string()).or_else(|error| if lacks_signed_url(&error) { Ok(()) } else { Err(error) })
+}
+
 /// The accounts that have a label, as the section `accounts` lists them.
 pub fn accounts(json: Option<&str>) -> Result<Accounts> {
     Ok(Accounts::parse(&Section::new(Accounts::SECTION, json))?)
@@ -96,7 +115,7 @@ impl SettingsFile {
 
     fn check(&self, name: &str, json: &str) -> Result<()> {
         let description = name.split_once('.').and_then(|(account, _)| self.descriptions.get(account));
-        if let Err(error) = validate(&Section::new(name, Some(json)), paylatch_providers::ALL) {
+        if let Err(error) = check_section(name, json) {
             return Err(description.map_or_else(|| error.clone().into(), |file| file.explain(&error)));
         }
         let bytes_max = if description.is_some() { DESCRIBED_SECTION_BYTES_MAX } else { SECTION_BYTES_MAX };

@@ -50,7 +50,12 @@ pub async fn run() -> Result<()> {
     let faults = Arc::new(Faults::default());
     let stack = Stack::start(dir.path(), 0, wanted, faults.clone(), Some(shop.clone().route())).await?;
     let lookup = paylatch_sandbox::hiboupay_lookup(&stack.running.sandbox_url());
-    std::fs::write(&config, toml::to_string(&json!({ "hiboupay": { "reconcile": lookup } }))?)?;
+    // `dev` serves the accounts that the file names.
+    let named =
+        paylatch_providers::PROFILES.iter().map(|profile| profile.provider).filter(|it| it.has_unlabelled_account());
+    let mut accounts: serde_json::Value = named.map(|it| (it.name(), json!({ "webhook": {} }))).collect();
+    accounts["hiboupay"] = json!({ "reconcile": lookup });
+    std::fs::write(&config, toml::to_string(&accounts)?)?;
     say("The real receivers, consumer and sweeper, between sandbox providers and a shop that checks signatures.\n")?;
 
     let providers = Remote { net: &net, url: &stack.running.url };

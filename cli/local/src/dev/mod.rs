@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 fn takeover(text: &str) -> Result<Timestamp> {
-    if text == "now" { Ok(SystemHost.now()) } else { parse_time(text) }
+    if text == "now" { Ok(SystemHost.now().whole_second()) } else { parse_time(text) }
 }
 
 struct Printer;
@@ -62,7 +62,8 @@ pub async fn run(args: Args, dir: &Path) -> Result<()> {
         bail!("`paylatch dev` is already running in {}: stop it, or pass another --dir", dir.display());
     }
     let config = args.config.map(std::path::absolute).transpose()?;
-    let former = Running::last(dir).unwrap_or_else(|| Running { made_at: SystemHost.now(), ..Running::default() });
+    let former = Running::last(dir)
+        .unwrap_or_else(|| Running { made_at: SystemHost.now().whole_second(), ..Running::default() });
     let wanted = Running { forward: args.forward, config, took_over_at: args.took_over_at, ..former };
     let stack = Stack::start(dir, args.port, wanted, Arc::new(Printer), None).await?;
 
