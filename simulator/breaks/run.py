@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Breaks each rule of rules.toml in a copy of the sources, and says what notices.
 
-Arguments narrow it to the rules that contain them. It exits 1 if a break goes unnoticed.
-With --check it only checks that the text of each rule is still in the sources.
+It exits 1 if a break goes unnoticed.
 """
 
+import argparse
 import os
 import re
 import shutil
@@ -37,7 +37,7 @@ def audit(seeds: str) -> str | None:
 
 def first_failing_test(filters: list[str]) -> str | None:
     # The golden files would notice any change at all, which says nothing of the rule.
-    selection = ["--test", "pipeline", "--test", "schemes", "--", "--skip=written_in_format", *filters]
+    selection = ["--test", "pipeline", "--test", "schemes", "--", "--skip=written_as_the_golden", *filters]
     # When it is told to stop, timeout also stops the tests that cargo has started.
     command = ["timeout", str(SECONDS_MAX), "cargo", "test", *PACKAGES, *UNOPTIMISED, *selection]
     output = []
@@ -73,12 +73,26 @@ def broken(source: str, rule: dict[str, str]) -> str:
     return text
 
 
-def main() -> int:
+def chosen_rules(parts: list[str], group: str | None) -> list[dict[str, str]]:
     rules = tomllib.loads(Path(__file__).with_name("rules.toml").read_text())["break"]
-    parts = [part for part in sys.argv[1:] if part != "--check"]
-    rules = [rule for rule in rules if not parts or any(part in rule["rule"] for part in parts)]
+    rules = [rule for rule in rules if group is None or rule.get("group") == group]
+    if not rules:
+        sys.exit(f"No rule is in the group {group!r}.")
+    for part in parts:
+        if not any(part in rule["rule"] for rule in rules):
+            sys.exit(f"No rule has {part!r} in its name.")
+    return [rule for rule in rules if not parts or any(part in rule["rule"] for part in parts)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="TEXT", help="only the rules with one of these in their names")
+    parser.add_argument("--group", help="only the rules of this group")
+    parser.add_argument("--check", action="store_true", help="build nothing: only find each rule's text in the sources")
+    options = parser.parse_args()
+    rules = chosen_rules(options.parts, options.group)
     sources = [broken((ROOT / rule["file"]).read_text(), rule) for rule in rules]
-    if "--check" in sys.argv:
+    if options.check:
         return 0
     for folder in ("cli", "functions", "shared", "simulator"):
         shutil.rmtree(COPY / folder, ignore_errors=True)
