@@ -25,6 +25,7 @@ class Cloud:
         self.table = Table()
         self.queue: list[Json] = []
         """The messages as they were sent, each with a `MessageBody`."""
+        self.on_message: Callable[[Json], None] = self.queue.append
         self.parameters: dict[str, Json] = {}
         self.usage = Usage()
         self.urls: dict[str, str] = {}
@@ -80,7 +81,7 @@ class Cloud:
         return {"Successful": [{"Id": entry["Id"], **self._enqueue(entry)} for entry in call["Entries"]], "Failed": []}
 
     def _enqueue(self, message: Json) -> Json:
-        self.queue.append(message)
+        self.on_message(message)
         digest = hashlib.md5(message["MessageBody"].encode(), usedforsecurity=False)
         return {"MessageId": str(uuid4()), "MD5OfMessageBody": digest.hexdigest()}
 

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import cloud
+import load
 import pipeline
 import receivers
 import report
@@ -13,6 +14,8 @@ import stack
 import subjects
 import trust
 from failure import Failure
+
+_PARTS = ["receivers", "pipeline", "steady", "sale", "slow"]
 
 
 def _peers(text: str) -> list[str]:
@@ -40,10 +43,11 @@ def _options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--no-build", action="store_true", help="use the Rust binaries that are there")
-    add("--binaries", type=Path, default=release, metavar="FOLDER", help="has receiver, yoobank, consumer and sweeper")
+    add("--binaries", type=Path, default=release, metavar="FOLDER", help="has the functions")
     add("--peer-binaries", type=Path, default=release, metavar="FOLDER", help="has peer-empty and peer-plain")
     add("--peers", type=_peers, default=",".join(subjects.PEERS), metavar="LIST", help="joined by commas, or none")
-    add("--only", choices=["receivers", "pipeline"], help="the comparison, or the consumer, usage and cost")
+    add("--only", choices=_PARTS, nargs="+", default=_PARTS, metavar="PART", help=f"of {', '.join(_PARTS)}")
+    add("--sale", type=_count, default=2000, metavar="N", help="webhooks in the flash sale")
     add("--starts", type=_count, default=15, metavar="N", help="cold starts of each receiver")
     add("--requests", type=_count, default=200, metavar="N", help="warm requests to each receiver")
     add("--batches", type=_count, default=9, metavar="N", help="batches of each size for the consumer")
@@ -67,15 +71,25 @@ def _follow_payments(options: argparse.Namespace, trusted: trust.Trust) -> None:
     print(report.bill(webhook, sweep, deployed))
 
 
+def _put_under_load(options: argparse.Namespace) -> None:
+    names = [subjects.PAYLATCH, *(name for name in options.peers if name == "node")]
+    chosen = [scenario for part, scenario in load.scenarios(options.sale).items() if part in options.only]
+    if chosen:
+        print(report.load_settings(), flush=True)
+    for scenario in chosen:
+        print(report.load(scenario, load.compare(scenario, names, options.binaries)), flush=True)
+
+
 def main() -> None:
     options = _options()
+    _put_under_load(options)
     with tempfile.TemporaryDirectory(prefix="paylatch-benchmark-") as folder:
         trusted = trust.create(Path(folder))
-        if options.only != "pipeline":
+        if "receivers" in options.only:
             _compare_receivers(options, trusted)
-        if options.only != "receivers":
+        if "pipeline" in options.only:
             _follow_payments(options, trusted)
-        print(report.host(options.peers if options.only != "pipeline" else [], trusted.roots()), end="")
+        print(report.host(options.peers if options.only != ["pipeline"] else [], trusted.roots()), end="")
 
 
 if __name__ == "__main__":

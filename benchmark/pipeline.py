@@ -19,7 +19,7 @@ from usage import Usage
 LOOKUP_SECONDS = 0.1
 BATCH_MAX = 10
 _BINARIES = {"receiver": "yoobank", "consumer": "consumer", "sweeper": "sweeper"}
-_EFFECT_SECRET = "whsec_" + base64.b64encode(b"benchmark-only-effect-signing-key").decode()
+EFFECT_SECRET = "whsec_" + base64.b64encode(b"benchmark-only-effect-signing-key").decode()
 
 
 class Pipeline:
@@ -114,7 +114,7 @@ def running(binaries: Path, cloud: Cloud, providers: list[str]) -> Iterator[Pipe
         sections = {
             "YOOBANK_WEBHOOK": {"secrets": [webhooks.SECRET]},
             "YOOBANK_RECONCILE": {"account": webhooks.YOOBANK_MERCHANT, "url": f"{lookups}/{{id}}"},
-            "EFFECTS": {"url": f"{shop}/effects", "secrets": [_EFFECT_SECRET]},
+            "EFFECTS": {"url": f"{shop}/effects", "secrets": [EFFECT_SECRET]},
         }
         variables = cloud.variables() | paylatch_variables(cloud) | {"PAYLATCH_PROVIDERS": ",".join(providers)}
         variables |= {f"PAYLATCH_{name}": json.dumps(section) for name, section in sections.items()}

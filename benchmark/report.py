@@ -4,21 +4,96 @@ import os
 import platform
 import subprocess
 from collections.abc import Iterable, Sequence
+from math import ceil, inf
 from pathlib import Path
 
 import cost
+from designs import CONSUMERS, VISIBILITY_SECONDS
+from function import TIMEOUT_SECONDS
+from load import Outcome, Scenario
 from pipeline import BATCH_MAX, LOOKUP_SECONDS
 from receivers import Figures
 from stack import Stack
+from stripe_account import CALLS_PER_SECOND
 from subjects import PAYLATCH, TITLES
 from usage import Usage
 
 _COLD_DIVISORS = {"plain": 6, "node": 25, "python": 60}
 _COLD_FLOORS_GOAL = 3
 _MEMORY_MB_MAX = 16
-_WRITE_UNITS_MAX = 11
+_WRITE_UNITS_MAX = 13
 _BATCH_RATIO_LIMIT = 2
+_SALE_TIME_RATIO_MAX = 1.25
+_SALE_REFUSED_LIMIT = 0.1
+_SALE_TABLE_CALLS_MAX = 12
+_HEALTHY_WAIT_SECONDS_LIMIT = 3
 _TARGET_COLUMNS = ["What", "Measured", "Target", "Met"]
+
+
+def load_settings() -> str:
+    facts = [
+        f"Each design has {CONSUMERS} consumers, batches of up to {BATCH_MAX} and invocations of {TIMEOUT_SECONDS} s.",
+        "A Stripe payment is a Checkout purchase with one webhook. Both designs fetch its intent, then its session.",
+        f"Stripe allows {CALLS_PER_SECOND} calls a second. HibouPay, the healthy provider, has no lookup.",
+        "Paylatch has its default timing and a sweep each minute, and does not catch up.",
+        "The peer works on a batch's messages together, gives a call 10 s, and reports failures one by one."
+        f" SQS brings those back after {VISIBILITY_SECONDS['node']} s, the least that Lambda allows, without end.",
+        "The flash sale's clock and its consumers start once all its webhooks are queued.",
+    ]
+    return _section("From webhook to effect", _bullets(facts))
+
+
+def load(scenario: Scenario, outcomes: dict[str, Outcome]) -> str:
+    columns = [_load_cells(scenario, outcome) for outcome in outcomes.values()]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    targets = list(_load_targets(scenario, outcomes))
+    return _section(
+        scenario.title,
+        f"Stripe answers after {scenario.answer_seconds:g} s. The possible time is {scenario.possible_seconds:.0f} s,"
+        f" and a run is stopped after {scenario.patience_seconds:.0f} s.",
+        _table(["What", *(TITLES[name] for name in outcomes)], rows),
+        _table(_TARGET_COLUMNS, targets),
+    )
+
+
+def _load_cells(scenario: Scenario, outcome: Outcome) -> dict[str, str]:
+    cells = {}
+    for provider, waits in outcome.waits.items():
+        cells[f"Effects of {provider}"] = f"{len(waits) - waits.count(inf)} of {len(waits)}"
+        cells[f"Wait for {provider}: median"] = _percentile(waits, 50)
+        cells[f"Wait for {provider}: 99th percentile"] = _percentile(waits, 99)
+    return cells | {
+        "Total time": f"{outcome.seconds:.1f} s ({outcome.seconds / scenario.possible_seconds:.2f} of the possible)",
+        "Stripe calls refused": f"{outcome.refused_share:.1%}",
+        "Stripe calls for each of its payments": f"{outcome.stripe_calls / len(outcome.waits['stripe']):.2f}",
+        "Table calls for each payment": f"{outcome.table_calls_each:.1f}",
+    }
+
+
+def _percentile(waits: list[float], percent: int) -> str:
+    wait = waits[ceil(len(waits) * percent / 100) - 1]
+    return "not within the run" if wait == inf else f"{wait:.2f} s"
+
+
+def _load_targets(scenario: Scenario, outcomes: dict[str, Outcome]) -> Iterable[list[str]]:
+    ours = outcomes[PAYLATCH]
+    missing = sum(waits.count(inf) for waits in ours.waits.values())
+    yield _target("Payments with no effect", str(missing), "0", not missing)
+    if "hiboupay" in ours.waits:
+        longest, limit = ours.waits["hiboupay"][-1], _HEALTHY_WAIT_SECONDS_LIMIT
+        yield _target("Longest wait for hiboupay", f"{longest:.2f} s", f"under {limit} s", longest < limit)
+    if scenario.is_all_at_once:
+        ratio, most = ours.seconds / scenario.possible_seconds, _SALE_TIME_RATIO_MAX
+        yield _target("Time, of the possible", f"{ratio:.2f}", f"at most {most}", ratio <= most)
+        share, most = ours.refused_share, _SALE_REFUSED_LIMIT
+        yield _target("Calls refused", f"{share:.1%}", f"under {most:.0%}", share < most)
+        calls, most = ours.table_calls_each, _SALE_TABLE_CALLS_MAX
+        yield _target("Table calls for each payment", f"{calls:.1f}", f"at most {most}", calls <= most)
+        if peer := outcomes.get("node"):
+            ratio = ours.stripe_calls / peer.stripe_calls
+            yield _target("Stripe calls, of the peer's", f"{ratio:.2f}", "at most 0.5", ratio <= 0.5)
+            ratio = ours.seconds / peer.seconds
+            yield _target("Time, of the peer's", f"{ratio:.2f}", "at most 1", ratio <= 1 and not missing)
 
 
 def receivers(figures: dict[str, Figures], starts: int, requests: int) -> str:

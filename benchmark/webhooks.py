@@ -32,6 +32,13 @@ def hiboupay(secret: str = SECRET) -> Json:
     return _gateway_event("hiboupay", headers, body)
 
 
+def stripe(event_type: str, subject: Json) -> Json:
+    now = int(time.time())
+    event = {"id": f"evt_{uuid4().hex[:24]}", "object": "event", "api_version": "2025-03-31.basil", "created": now}
+    body = _compact(event | {"livemode": True, "type": event_type, "data": {"object": subject}})
+    return _gateway_event("stripe", {"stripe-signature": f"t={now},v1={_hex_hmac(SECRET, f'{now}.{body}')}"}, body)
+
+
 def paid_pay_in() -> Json:
     """A new YooBank payment, as its lookup gives it."""
     return {

@@ -3,8 +3,9 @@ import { build } from "esbuild";
 
 await build({
   absWorkingDir: import.meta.dirname,
-  entryPoints: ["handler.mjs"],
-  outfile: "dist/handler.mjs",
+  entryPoints: ["handler.mjs", "consumer.mjs"],
+  outdir: "dist",
+  outExtension: { ".js": ".mjs" },
   bundle: true,
   minify: true,
   platform: "node",

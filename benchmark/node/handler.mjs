@@ -1,4 +1,4 @@
-// The Node peer: verifies a HibouPay webhook, dedupes it with Powertools, and queues it.
+// The Node peer: verifies a HibouPay or Stripe webhook, dedupes it with Powertools, and queues it.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { IdempotencyConfig, makeIdempotent } from "@aws-lambda-powertools/idempotency";
 import { DynamoDBPersistenceLayer } from "@aws-lambda-powertools/idempotency/dynamodb";
@@ -7,10 +7,14 @@ import { SendMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 
 const TOLERANCE_SECONDS = 300;
 const SECRETS_FRESH_SECONDS = 240;
+const { signatureHeader, eventKeyJmesPath } = {
+  hiboupay: { signatureHeader: "x-hiboupay-signature", eventKeyJmesPath: "[sessionId, event]" },
+  stripe: { signatureHeader: "stripe-signature", eventKeyJmesPath: "id" },
+}[process.env.PROVIDER ?? "hiboupay"];
 
 const sqs = new SQSClient({});
 const persistenceStore = new DynamoDBPersistenceLayer({ tableName: process.env.TABLE, keyAttr: "pk" });
-const config = new IdempotencyConfig({ eventKeyJmesPath: "[sessionId, event]" });
+const config = new IdempotencyConfig({ eventKeyJmesPath });
 
 const enqueue = makeIdempotent(
   async (webhook) => {
@@ -34,7 +38,7 @@ export async function handler(event, context) {
   config.registerLambdaContext(context);
   const options = { decrypt: true, transform: "json", maxAge: SECRETS_FRESH_SECONDS };
   const { secrets } = await getParameter(process.env.SECRETS_PARAMETER, options);
-  if (!isAuthentic(secrets, event.headers["x-hiboupay-signature"] ?? "", event.body)) {
+  if (!isAuthentic(secrets, event.headers[signatureHeader] ?? "", event.body)) {
     return { statusCode: 401, body: "Unauthorized" };
   }
   return { statusCode: 200, body: await enqueue(JSON.parse(event.body)) };

@@ -1,8 +1,8 @@
 // The least that can stand in for Lambda's Node runtime, whose own client does more and has to be compiled.
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { handler } from "./dist/handler.mjs";
 
+const { handler } = await import(`./dist/${process.argv[2] ?? "handler"}.mjs`);
 const base = `http://${process.env.AWS_LAMBDA_RUNTIME_API}/2018-06-01/runtime/invocation`;
 
 function call(method, path, body) {

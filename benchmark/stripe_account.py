@@ -1,0 +1,73 @@
+"""A stub of Stripe that knows Checkout purchases, takes time to answer, and refuses calls over its rate limit."""
+
+import threading
+import time
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlsplit
+from uuid import uuid4
+
+from servers import Json, Request, Response
+
+CALLS_PER_SECOND = 25
+CALLS_FOR_A_PURCHASE = 2
+"""The intent says that it is paid, and only the session says for which order."""
+
+
+@dataclass(frozen=True)
+class Purchase:
+    order: str
+    intent: Json
+    charge: Json
+    session: Json
+
+
+class Account:
+    def __init__(self, answer_seconds: float) -> None:
+        self.calls = 0
+        self.refused = 0
+        self._answer_seconds = answer_seconds
+        self._purchases: dict[str, Purchase] = {}
+        self._tokens, self._refilled_at = float(CALLS_PER_SECOND), time.monotonic()
+        self._lock = threading.Lock()
+
+    def sell(self) -> Purchase:
+        """A guest pays by card."""
+        name = uuid4().hex[:24]
+        order, intent_id = f"order-{name}", f"pi_{name}"
+        common = {"currency": "usd", "created": int(time.time()), "livemode": True, "metadata": {}, "customer": None}
+        intent = common | {"id": intent_id, "object": "payment_intent", "status": "succeeded"}
+        intent |= {"amount": 2490, "amount_received": 2490, "latest_charge": f"ch_{name}"}
+        charge = common | {"id": f"ch_{name}", "object": "charge", "status": "succeeded", "payment_intent": intent_id}
+        charge |= {"amount": 2490, "amount_captured": 2490, "amount_refunded": 0, "paid": True, "captured": True}
+        charge |= {"refunded": False, "disputed": False, "payment_method_details": {"type": "card"}}
+        session = common | {"id": f"cs_{name}", "object": "checkout.session", "mode": "payment", "status": "complete"}
+        session |= {"payment_status": "paid", "payment_intent": intent_id, "amount_total": 2490}
+        session |= {"client_reference_id": order}
+        self._purchases[intent_id] = Purchase(order, intent, charge, session)
+        return self._purchases[intent_id]
+
+    def respond(self, request: Request) -> Response:
+        is_allowed = self._take_token()
+        time.sleep(self._answer_seconds)
+        if not is_allowed:
+            return Response.of({"error": {"type": "invalid_request_error", "code": "rate_limit"}}, 429)
+        url = urlsplit(request.target)
+        if url.path == "/v1/checkout/sessions":
+            purchase = self._purchases[parse_qs(url.query)["payment_intent"][0]]
+            return Response.of({"object": "list", "data": [purchase.session], "has_more": False})
+        purchase = self._purchases[url.path.removeprefix("/v1/payment_intents/")]
+        fee = {"id": "txn_1", "object": "balance_transaction", "amount": 2490, "fee": 102, "net": 2388}
+        charge = purchase.charge | {"balance_transaction": fee | {"currency": "usd"}}
+        return Response.of(purchase.intent | {"latest_charge": charge})
+
+    def _take_token(self) -> bool:
+        """The bucket holds one second's calls."""
+        with self._lock:
+            now = time.monotonic()
+            self._tokens = min(CALLS_PER_SECOND, self._tokens + (now - self._refilled_at) * CALLS_PER_SECOND)
+            self._refilled_at = now
+            is_allowed = self._tokens >= 1
+            self._tokens -= is_allowed
+            self.calls += 1
+            self.refused += not is_allowed
+            return is_allowed
