@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
-use paylatch_core::{Amount, LookupError, Observation, Purchase, Reference, Refunded, Stage, Status};
+use paylatch_core::{Amount, LookupError, Observation, PaymentId, Purchase, Reference, Refunded, Stage, Status};
 
 use crate::bills;
 use crate::described::{Asking, Claims, Supplement};
@@ -153,8 +153,11 @@ fn add_invoice(invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(
     if seen.amount < Some(total) {
         let others = invoice.at("/payments/transactions").items().iter().filter(|it| it.word("payment_id") != own_id);
         let parts = others.map(|it| Ok((it.required("payment_id")?, it.object("amount").required("value")?)));
-        seen.purchase = Some(Purchase::new(invoice.word("id"), total, parts.collect::<Result<_, Flaw>>()?));
-        seen.prices.clear();
+        let parts: Vec<(PaymentId, Amount)> = parts.collect::<Result<_, Flaw>>()?;
+        let paid: Amount = parts.iter().map(|(_, amount)| *amount).chain(seen.amount).sum();
+        // The parts add up to the total by themselves. The price before tax counts only once they have all come.
+        seen.prices.retain(|price| paid >= total && *price != total);
+        seen.purchase = Some(Purchase::new(invoice.word("id"), total, parts));
     }
     Ok(())
 }

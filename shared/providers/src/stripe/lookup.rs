@@ -231,7 +231,13 @@ impl Inquiry<'_> {
         }
         let due = objects::priced(invoice).and_then(|(_, decimals)| invoice.minor_units("amount_due", decimals));
         match due.ok().flatten().zip(seen.captured) {
-            Some((due, paid)) if paid < due => seen.purchase = Some(Purchase::new(invoice.word("id"), due, Vec::new())),
+            Some((due, paid)) if paid < due => {
+                seen.purchase = Some(Purchase::new(invoice.word("id"), due, Vec::new()));
+                // The parts add up to what is due by themselves. The price before tax counts once they have all come.
+                if invoice.word("status") == "paid" {
+                    seen.prices = billing::prices(invoice)?.into_iter().filter(|price| *price != due).collect();
+                }
+            }
             Some(_) => seen.prices = billing::prices(invoice)?,
             None => {}
         }
