@@ -67,11 +67,12 @@ def _mercadopago(event: Json, secret: str) -> Request:
     # The official library cannot sign, but it raises if this is not what Mercado Pago would send.
     WebhookSignatureValidator.validate(signature, request_id, payment_id, secret)
     headers = {"x-signature": signature, "x-request-id": request_id}
-    return _post(f"mercadopago?data.id={payment_id}&type=payment", headers, json.dumps(event))
+    return _post(f"mercadopago?data.id={payment_id}&type={event.get('type', 'payment')}", headers, json.dumps(event))
 
 
 def _adyen(item: Json, secret: str) -> Request:
-    signed = item | {"additionalData": {"hmacSignature": generate_notification_sig(item, secret).decode()}}
+    signature = {"hmacSignature": generate_notification_sig(item, secret).decode()}
+    signed = item | {"additionalData": item.get("additionalData", {}) | signature}
     return _post("adyen", {}, json.dumps({"live": "true", "notificationItems": [{"NotificationRequestItem": signed}]}))
 
 
