@@ -23,6 +23,7 @@ impl Supplement for Mollie {
         _: &Node,
         seen: &mut Observation,
     ) -> Result<(), LookupError> {
+        seen.prices.extend(price_before_tip(payment));
         let (customer, subscription) = (payment.word("customerId"), payment.word("subscriptionId"));
         if subscription.is_empty() || asking.known.is_told_as_paid {
             return Ok(());
@@ -86,6 +87,13 @@ async fn was_paid_with_the_mandate(
     Ok(payments
         .iter()
         .any(|it| it.child("subscriptionId").is_none() && has_brought_money(it) && may_be_for_this_order(it)))
+}
+
+/// A terminal adds the tip to the payment's amount. Only Mollie can write a line of that type.
+fn price_before_tip(payment: &Node) -> Option<Amount> {
+    let value = |money: &Node| money.optional::<Amount>("value").ok().flatten();
+    let tip = payment.object("lines").items().iter().find(|line| line.word("type") == "tip")?;
+    Some(value(payment.object("amount"))?.saturating_sub(value(tip.object("totalAmount"))?))
 }
 
 /// `None` if it has further pages.

@@ -31,7 +31,8 @@ impl Supplement for Paystack {
             seen.reference = None;
         }
         let Some((plan, plan_id)) = plan_of(payment).filter(|_| !asking.known.is_told_as_paid) else { return Ok(()) };
-        seen.origin = seen.origin.or(Some(Origin::Invoice));
+        let is_first = !is_a_bill || is_first_bill(asking, payment).await?;
+        seen.origin = Some(if is_first { Origin::Invoice } else { Origin::Renewal });
 
         let customer = payment.object("customer");
         let path = if plan_id.is_empty() {
@@ -67,6 +68,28 @@ impl Supplement for Paystack {
         }
         Ok(())
     }
+}
+
+/// A subscription with a trial starts with only a token charge, so its first bill pays the order. Nothing numbers the
+/// bills, and a list may leave out a payment's plan. So any sizeable earlier payment of the customer's makes this one
+/// a renewal, since the other mistake would ship the order twice.
+async fn is_first_bill(asking: Asking<'_>, bill: &Node) -> Result<bool, LookupError> {
+    const PAGE_SIZE: usize = 100;
+    let Some(customer) = bill.object("customer").text("id") else { return Ok(false) };
+    let path = "/transaction?perPage=100&customer={}";
+    let list = asking.get_if_shown("the customer's payments", path, &[&customer]).await?.unwrap_or_default();
+    let payments = list.objects("data")?;
+    let amount = |it: &Node| it.word("amount").parse::<u64>().unwrap_or_default();
+    let is_this_one = |it: &Node| it.word("reference") == bill.word("reference");
+    let may_have_paid_the_order = |it: &Node| {
+        let is_later = it.time("paid_at").zip(bill.time("paid_at")).is_some_and(|(its, own)| its > own);
+        let is_paid = matches!(it.word("status").as_str(), "success" | "reversal-pending" | "reversed");
+        let is_for_a_plan = plan_of(it).is_some() || it.object("metadata").child("invoice_action").is_some();
+        is_paid && !is_later && !is_this_one(it) && (is_for_a_plan || amount(it) >= amount(bill) / 10)
+    };
+    let is_whole = payments.len() < PAGE_SIZE && payments.iter().any(is_this_one);
+    // The token charge is the proof that the list goes back to the start.
+    Ok(is_whole && payments.len() > 1 && !payments.iter().any(may_have_paid_the_order))
 }
 
 /// A payment page puts what it asks the buyer among the custom fields.

@@ -137,6 +137,10 @@ async fn add_collector(asking: Asking<'_>, payment: &Node, seen: &mut Observatio
         };
         seen.reference = asking.reference_in(account.object("notes"))?;
         seen.has_reusable_reference = true;
+    } else if payment.word("description").starts_with("QRv2") {
+        // The payment has its code's notes, and does not say whether that code may be paid again.
+        let codes = asking.get_if_shown("its QR code", "/v1/payments/qr_codes?payment_id={}", &[&id]).await?;
+        seen.has_reusable_reference = codes.is_some_and(|codes| codes.at("/items/0").word("usage") == "multiple_use");
     }
     // The event of a QR code or a virtual account may still bring one.
     seen.awaits_reference = true;

@@ -2,7 +2,7 @@
 //! bare Pix to a static QR code or a key.
 
 use async_trait::async_trait;
-use paylatch_core::{LookupError, Observation, Origin, Stage, Status};
+use paylatch_core::{LookupError, Observation, Origin, Stage, Status, Twin};
 
 use crate::bills;
 use crate::described::{Asking, Supplement};
@@ -54,7 +54,7 @@ impl Supplement for Woovi {
         Ok(())
     }
 
-    /// Only its instalments say how far it is paid.
+    /// Only its instalments say how far it is paid, and whether the latest has failed.
     async fn add_to_subscription(
         &self,
         asking: Asking<'_>,
@@ -66,6 +66,13 @@ impl Supplement for Woovi {
                 .get_if_shown("its instalments", INSTALMENTS, &[&subscription.word("globalID")])
                 .await?
                 .unwrap_or_default();
+            let is_decided = |it: &&Node| matches!(it.word("status").as_str(), "COMPLETED" | "EXPIRED");
+            let decided = list.objects("installments")?.iter().filter(is_decided);
+            let latest = decided.max_by_key(|it| it.word("installmentNumber").parse::<u32>().ok());
+            let is_whole = list.object("pageInfo").flag("hasNextPage") != Some(true);
+            if is_whole && latest.is_some_and(|it| it.word("status") == "EXPIRED") {
+                seen.subscription_status = Some(Status::PastDue);
+            }
             let planned = list.objects("installments")?.iter().filter(|it| it.word("status") == "SCHEDULED");
             seen.particulars.paid_until = planned.filter_map(|it| it.time("dateGenerateCharge")).min();
         }
@@ -74,7 +81,11 @@ impl Supplement for Woovi {
 
     async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
         if let Some(reply) = asking.get_if_shown("instalments", "/api/v1/installments/{}", &[id]).await? {
-            return instalment(asking, reply.child("installment").unwrap_or(&reply)).await;
+            let mut seen = instalment(asking, reply.child("installment").unwrap_or(&reply)).await?;
+            // It is also found by the id of the Pix that paid it, and that is the same money.
+            let own_id = seen.payment_id.as_deref().filter(|own_id| *own_id != id);
+            seen.twin = own_id.and_then(|own_id| own_id.parse().ok()).map(Twin::PaymentOf);
+            return Ok(seen);
         }
         let reply =
             asking.get_if_shown("transactions", "/api/v1/transaction/{}", &[id]).await?.ok_or(LookupError::NotFound)?;
