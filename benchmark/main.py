@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import checkout
 import cloud
 import load
 import pipeline
@@ -15,7 +16,7 @@ import subjects
 import trust
 from failure import Failure
 
-_PARTS = ["receivers", "pipeline", "steady", "sale", "slow"]
+_PARTS = ["receivers", "pipeline", "checkout", "steady", "sale", "slow"]
 
 
 def _peers(text: str) -> list[str]:
@@ -83,13 +84,16 @@ def _put_under_load(options: argparse.Namespace) -> None:
 def main() -> None:
     options = _options()
     _put_under_load(options)
+    if "checkout" in options.only:
+        print(report.purchases(checkout.count(options.binaries)), flush=True)
     with tempfile.TemporaryDirectory(prefix="paylatch-benchmark-") as folder:
         trusted = trust.create(Path(folder))
         if "receivers" in options.only:
             _compare_receivers(options, trusted)
         if "pipeline" in options.only:
             _follow_payments(options, trusted)
-        print(report.host(options.peers if options.only != ["pipeline"] else [], trusted.roots()), end="")
+        has_peers = not set(options.only) <= {"pipeline", "checkout"}
+        print(report.host(options.peers if has_peers else [], trusted.roots()), end="")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from math import ceil, inf
 from pathlib import Path
 
 import cost
+from checkout import Count
 from designs import CONSUMERS, VISIBILITY_SECONDS
 from function import TIMEOUT_SECONDS
 from load import Outcome, Scenario
@@ -94,6 +95,15 @@ def _load_targets(scenario: Scenario, outcomes: dict[str, Outcome]) -> Iterable[
             yield _target("Stripe calls, of the peer's", f"{ratio:.2f}", "at most 0.5", ratio <= 0.5)
             ratio = ours.seconds / peer.seconds
             yield _target("Time, of the peer's", f"{ratio:.2f}", "at most 1", ratio <= 1 and not missing)
+
+
+def purchases(counts: list[Count]) -> str:
+    rows = [[", ".join(f"`{name}`" for name in it.events), str(it.aws_calls), str(it.stripe_calls)] for it in counts]
+    return _section(
+        "A Checkout purchase",
+        "Each webhook is consumed before the next comes, which is the dearest case.",
+        _table(["Webhooks", "AWS calls", "Stripe calls"], rows),
+    )
 
 
 def receivers(figures: dict[str, Figures], starts: int, requests: int) -> str:
