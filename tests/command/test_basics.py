@@ -15,6 +15,7 @@ COMMANDS = [
     "drill",
     "init",
     "deploy",
+    "connect",
     "config",
     "take-over",
     "provider",

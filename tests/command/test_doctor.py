@@ -100,10 +100,12 @@ def test_each_right_that_a_stripe_key_lacks_is_named(healthy: Dev, lacking: list
 def test_each_wrong_setting_is_found(healthy: Dev) -> None:
     sandbox, shop = f"{healthy.url}/_sandbox/api", healthy.shop.url
     inyo = {"account": "A", "base_url": sandbox, "client_id": "wrong", "client_secret": "wrong"}
+    # A sweep that caught up with this key would add a fault of its own, and only sometimes.
+    stripe = {"api_key": "wrong", "base_url": sandbox, "catch_up": False}
     cases: list[tuple[str, Json, dict[str, str]]] = [
         ("orders", {"requierd": True}, {"settings": "requierd"}),
         ("asaas.webhook", {"secrets": []}, {"settings": "asaas.webhook", "asaas receiver": "no secret"}),
-        ("stripe.reconcile", {"api_key": "wrong", "base_url": sandbox}, {"stripe lookup": "Correct them"}),
+        ("stripe.reconcile", stripe, {"stripe lookup": "Correct them"}),
         ("inyo.reconcile", inyo, {"inyo lookup": "Correct them"}),
         ("yoobank.reconcile", {}, {"yoobank lookup": "not set up"}),
         ("effects", {"url": shop, "secrets": ["whsec_b3RoZXI="]}, {"shop": "HTTP 401"}),
@@ -125,7 +127,8 @@ def test_the_advice_for_dev_is_to_change_its_file(healthy: Dev) -> None:
 
 def test_a_key_that_finds_no_payment_is_likely_the_wrong_one(healthy: Dev) -> None:
     with serving(lambda _: Response(404)) as another_account:
-        healthy.configure({"asaas.reconcile": {"api_key": "of-another-account", "base_url": another_account}})
+        keys = {"api_key": "of-another-account", "base_url": another_account, "catch_up": False}
+        healthy.configure({"asaas.reconcile": keys})
         assert faults(healthy) == {}
 
         payment_id = healthy.send("asaas", PAID["asaas"])

@@ -189,6 +189,6 @@ def test_init_adds_an_account_to_an_existing_file_once(paylatch: Command) -> Non
 
     after = file.read_text()
     assert after.startswith(before)
-    assert tomllib.loads(after)["stripe-eu"]["webhook"]["secrets"] == ["env:STRIPE_EU_WEBHOOK_SECRET"]
+    assert tomllib.loads(after)["stripe-eu"]["reconcile"]["api_key"] == "env:STRIPE_EU_API_KEY"
     assert "has stripe-eu already" in paylatch("init", "stripe-eu", code=1).stderr
     assert file.read_text() == after

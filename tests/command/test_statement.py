@@ -28,7 +28,7 @@ Api = Callable[[str, dict[str, str], Request], Json | Response | None]
 
 
 @contextmanager
-def playing(dev: Dev, account: str, api: Api, url_key: str = "base_url", **keys: str) -> Iterator[None]:
+def playing(dev: Dev, name: str, api: Api, url_key: str = "base_url", **keys: str) -> Iterator[None]:
     """`api` gets each request's path and query. `None` is a 404."""
 
     def respond(request: Request) -> Response:
@@ -37,7 +37,7 @@ def playing(dev: Dev, account: str, api: Api, url_key: str = "base_url", **keys:
         return Response.of(answer) if isinstance(answer, dict) else answer or Response(404)
 
     with serving(respond) as url:
-        dev.configure({f"{account}.reconcile": {url_key: url, **(keys or {"api_key": "id:secret"})}})
+        dev.configure({f"{name}.reconcile": {url_key: url, **(keys or {"api_key": "id:secret"})}})
         yield
 
 

@@ -355,6 +355,7 @@ def test_a_bundle_needs_no_rust_and_no_source(new: Checkout) -> None:
     (new.sam.path / "cargo").unlink()
     (new.command.folder / "template.yaml").unlink()
     new.sam.exits["deploy"] = 1
+    new.aws.client("s3").create_bucket(Bucket="code")
 
     new.deploy(*UNATTENDED, "--from", new.bundle("arm64"), "--s3-bucket=code", code=1)
 
