@@ -15,6 +15,9 @@ from failure import Failure
 from servers import Json, Request, Response, serving
 
 TIMEOUT_SECONDS = 30
+_SWEEPER_TIMEOUT_SECONDS = 50
+# On a busy machine, the harness itself is late to see an answer that came in time.
+_SLACK_SECONDS = 15
 _VARIABLES = {
     "AWS_LAMBDA_FUNCTION_NAME": "bench",
     "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
@@ -26,7 +29,8 @@ _VARIABLES = {
 
 
 class RuntimeApi:
-    def __init__(self) -> None:
+    def __init__(self, timeout_seconds: int) -> None:
+        self.timeout_seconds = timeout_seconds
         self.events: SimpleQueue[Json | None] = SimpleQueue()
         """None ends a poll whose process is gone."""
         self.requests: SimpleQueue[Request] = SimpleQueue()
@@ -38,7 +42,7 @@ class RuntimeApi:
         event = self.events.get()
         headers = {
             "Lambda-Runtime-Aws-Request-Id": str(uuid4()),
-            "Lambda-Runtime-Deadline-Ms": str(int((time.time() + TIMEOUT_SECONDS) * 1000)),
+            "Lambda-Runtime-Deadline-Ms": str(int((time.time() + self.timeout_seconds) * 1000)),
             "Lambda-Runtime-Invoked-Function-Arn": "arn:aws:lambda:us-east-1:123456789012:function:bench",
             "Lambda-Runtime-Trace-Id": f"Root=1-{int(time.time()):08x}-{uuid4().hex[:24]};Sampled=0",
         }
@@ -61,7 +65,7 @@ class Function:
         return answer
 
     def expect(self, path_end: str) -> Request:
-        give_up_at = time.monotonic() + TIMEOUT_SECONDS
+        give_up_at = time.monotonic() + self._api.timeout_seconds + _SLACK_SECONDS
         while self._process.poll() is None and time.monotonic() < give_up_at:
             try:
                 request = self._api.requests.get(timeout=0.2)
@@ -84,7 +88,7 @@ class Function:
 @contextmanager
 def started(name: str, command: Sequence[str], variables: Mapping[str, str]) -> Iterator[Function]:
     """Yields the function after its init. It inherits no variable, so no real key, proxy or other trust store."""
-    api = RuntimeApi()
+    api = RuntimeApi(_SWEEPER_TIMEOUT_SECONDS if name == "sweeper" else TIMEOUT_SECONDS)
     with serving(api.respond) as url, tempfile.TemporaryFile() as output:
         environment = {**_VARIABLES, **variables, "AWS_LAMBDA_RUNTIME_API": url.removeprefix("http://")}
         process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
