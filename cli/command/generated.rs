@@ -77,27 +77,29 @@ fn the_readme_lists_every_provider() {
     let row = |profile: &Profile| {
         let name = profile.provider.name();
         let page = if profile.provider.has_unlabelled_account() { name } else { "describing" };
-        let [confirms, catches_up] = abilities(profile);
-        format!("| [{}](docs/providers/{page}.md) | `{name}` | {confirms} | {catches_up} |\n", profile.title)
+        format!("| [{}](docs/providers/{page}.md) | `{name}` | {} |\n", profile.title, abilities(profile).join(" | "))
     };
     hold_to("README.md", |text| {
         let (head, table_and_rest) = text.split_once(BEGIN).unwrap();
         let (_, rest) = table_and_rest.split_once(END).unwrap();
         let rows: String = PROFILES.iter().map(row).collect();
         format!(
-            "{head}{BEGIN}| Provider | Name | Asks its API to confirm | Finds a lost webhook's payment |\n|---|---|---|---|\n{rows}{END}{rest}"
+            "{head}{BEGIN}| Provider | Name | Asks its API to confirm | Finds a lost webhook's payment | Subscriptions | `statement` |\n\
+             |---|---|---|---|---|---|\n{rows}{END}{rest}"
         )
     });
 }
 
 /// As its code has them under the sandbox's settings.
-fn abilities(profile: &Profile) -> [&'static str; 2] {
+fn abilities(profile: &Profile) -> [&'static str; 4] {
     if !profile.provider.has_unlabelled_account() {
-        return ["As you describe it"; 2];
+        return ["If described", "If described", "If described", "No"];
     }
     let name = format!("{}.reconcile", profile.provider.name());
     let local = Running { url: "http://127.0.0.1".to_owned(), ..Running::default() }.sections().defaults;
     let keys = local.get(&name).map(ToString::to_string);
     let reconcile = profile.provider.configure(&Section::new(&name, keys.as_deref())).unwrap();
-    [reconcile.lookup.is_some(), reconcile.lister.is_some()].map(|is_able| if is_able { "Yes" } else { "No" })
+    let has_statement = crate::statement::PROVIDERS.contains(&profile.provider.name());
+    [reconcile.lookup.is_some(), reconcile.lister.is_some(), reconcile.has_subscriptions, has_statement]
+        .map(|is_able| if is_able { "Yes" } else { "No" })
 }

@@ -51,6 +51,7 @@ faults! {
     LookupStuck "lookup lags for minutes" 60,
     LookupFail "lookup fails" 80,
     LookupHang "lookup hangs" 40,
+    LookupSlow "lookup takes seconds" 60,
     LookupLimit "lookup is rate-limited" 50,
     LookupBlind "lookup never finds the payment" 0,
     LookupForeign "lookup shows another account" 0,

@@ -284,6 +284,8 @@ pub struct Known<'a> {
     pub invoice: Option<&'a str>,
     /// The connected account that it belongs to, where the merchant is a platform.
     pub account: Option<&'a str>,
+    /// The latest end of a subscription's period that was heard.
+    pub paid_until: Option<Timestamp>,
     /// The provider's id for the buyer.
     pub customer: Option<&'a str>,
     /// Every [`Observation::dispute_ids`] that has been heard.
@@ -371,6 +373,8 @@ pub struct Reconcile {
     pub live: bool,
     /// The provider says of each payment whether it is a test. Elsewhere only `live` does.
     pub marks_tests: bool,
+    /// Its lookup also takes a subscription's id.
+    pub has_subscriptions: bool,
     /// None of its money is real, whatever the provider says.
     pub sandbox: bool,
     /// Types of event that are none of this shop's business. A `*` stands for anything.
@@ -397,6 +401,7 @@ impl Reconcile {
             account: None,
             live: true,
             marks_tests: false,
+            has_subscriptions: false,
             sandbox: false,
             ignore_events: Vec::new(),
             lookups_per_minute,

@@ -135,7 +135,8 @@ impl Http for World {
         }
         let response = self.respond(request, story);
         // A slow answer is how an older lookup comes to finish after a newer one.
-        self.clock.sleep(self.draw(10..=400)).await;
+        let slowest_ms = if self.strikes(Fault::LookupSlow) { 6000 } else { 400 };
+        self.clock.sleep(self.draw(10..=slowest_ms)).await;
         self.come_back(2).await;
         response
     }

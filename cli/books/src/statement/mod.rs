@@ -30,7 +30,8 @@ use crate::period::Period;
 use crate::sheet::Spelling;
 use crate::target::Target;
 
-const PROVIDERS: [&str; 5] = ["stripe", "mercadopago", "asaas", "paypal", "adyen"];
+/// Those that have one.
+pub const PROVIDERS: [&str; 5] = ["stripe", "mercadopago", "asaas", "paypal", "adyen"];
 
 #[derive(clap::Args)]
 #[command(mut_arg("since", |since| since.required(true)))]

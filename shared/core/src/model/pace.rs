@@ -85,3 +85,52 @@ impl Pace {
         limit.next_call_at = limit.next_call_at.max(now + asked_wait.max(limit.gap()));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Five consumers make `calls` between them, one at a time each. Gives how long that took, and how many were refused.
+    fn clear(calls: u32, allowed_each_second: u32) -> (Duration, u32) {
+        let start = Timestamp::from_millis(1_800_000_000_000);
+        // Each has its pace, and when its call was booked and is made.
+        let mut consumers: Vec<_> = (0..5).map(|_| (Pace::default(), start, start)).collect();
+        let (mut answered, mut refused, mut window) = (0, 0, (0, 0));
+        loop {
+            let (pace, booked_at, now) = consumers.iter_mut().min_by_key(|(.., at)| *at).unwrap();
+            window = if window.0 == now.seconds() { (window.0, window.1 + 1) } else { (now.seconds(), 1) };
+            *now = *now + Duration::from_millis(10);
+            if window.1 <= allowed_each_second {
+                pace.note_answer(*now);
+                answered += 1;
+            } else {
+                pace.note_refusal(*booked_at, Duration::ZERO, *now);
+                refused += 1;
+            }
+            if answered == calls {
+                return (now.since(start), refused);
+            }
+            *booked_at = *now + Duration::from_millis(1);
+            *now = *booked_at + pace.book(*booked_at, Timestamp::MAX).unwrap();
+        }
+    }
+
+    #[test]
+    fn consumers_that_share_nothing_stay_just_under_the_limit() {
+        for allowed in [10, 25, 100] {
+            let (took, refused) = clear(allowed * 160, allowed);
+            assert!(
+                took < Duration::from_secs(200) && refused < allowed * 16,
+                "{allowed}: {took:?}, {refused} refused"
+            );
+        }
+    }
+
+    #[test]
+    fn a_pause_that_the_provider_asks_for_puts_calls_off() {
+        let (mut pace, now) = (Pace::default(), Timestamp::from_millis(1_800_000_000_000));
+        pace.note_refusal(now, Duration::from_secs(600), now);
+        assert_eq!(pace.book(now, now + SECOND), Err(Duration::from_secs(600)));
+        assert_eq!(pace.book(now + Duration::from_secs(600), Timestamp::MAX), Ok(Duration::ZERO));
+    }
+}

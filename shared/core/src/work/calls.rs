@@ -16,6 +16,7 @@ use crate::ports::{Http, HttpError, time_until_reset};
 const TURN_WAIT_MAX: Duration = Duration::from_secs(5);
 /// After this many refusals of one call, its payment is put off.
 const TRIES_MAX: usize = 3;
+const GATHERING_MILLIS: u64 = 5000;
 
 pub(super) struct Calls<'a> {
     pub(super) pipeline: &'a Pipeline,
@@ -58,6 +59,12 @@ impl Http for Calls<'_> {
 }
 
 impl Calls<'_> {
+    /// Work that is put off comes back at the same few moments, so that it makes full batches for the few slow lanes.
+    fn put_off(&self) -> HttpError {
+        let now = self.pipeline.ports.host.now();
+        HttpError::PutOff(Duration::from_millis(2 * GATHERING_MILLIS - now.millis() % GATHERING_MILLIS))
+    }
+
     async fn send_now(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let Self { pipeline, provider, waiter, until } = *self;
         let typical = pipeline.experience.of(provider, |seen| seen.typical);
@@ -67,13 +74,13 @@ impl Calls<'_> {
                 .ask_leave(provider, waiter, |health, now| health.let_wait_for_provider(&waiter.lease, now))
                 .await
         {
-            return Err(HttpError::PutOff(typical));
+            return Err(self.put_off());
         }
         let limit = until.since(pipeline.ports.host.now()).min(CALL_TIME_MAX);
         match pipeline.call(provider, limit, waiter, pipeline.http.send(request)).await {
             Ok(answer) => answer,
             Err(Unanswered::TimedOut) => Err(HttpError::new(NO_ANSWER)),
-            Err(Unanswered::CutShort) => Err(HttpError::PutOff(CALL_TIME_MAX / 2)),
+            Err(Unanswered::CutShort) => Err(self.put_off()),
         }
     }
 }

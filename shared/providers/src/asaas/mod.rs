@@ -63,6 +63,7 @@ impl Provider for Asaas {
         let keys: Keys = section.parse()?;
         // The quota is 25,000 calls in 12 hours, or 34 a minute, and it is shared with the shop.
         let mut reconcile = keys.over(Reconcile::new(Self, 20));
+        reconcile.has_subscriptions = true;
         let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.asaas.com"), "")?;
         if let Some(api_key) = &keys.api_key {
             let base = base.with(section, "api_key", ("access_token", ""), api_key)?;

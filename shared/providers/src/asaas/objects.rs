@@ -172,7 +172,11 @@ pub(super) fn subscription(subscription: &Node) -> Result<Observation, Flaw> {
 pub(super) fn is_renewal(own: &Node, charges: &Node) -> Result<bool, Flaw> {
     let place = |charge: &Node| (day_of_payment(charge).map(|day| *day.start()), charge.word("dueDate"));
     let is_paid = |charge: &&Node| stage(&charge.word("status"), charge) == Some(Stage::Paid);
-    let mut others = charges.objects("data")?.iter().filter(is_paid).filter(|it| it.word("id") != own.word("id"));
+    let mut others = charges
+        .objects("data")?
+        .iter()
+        .filter(is_paid)
+        .filter(|it| it.text("id").is_some_and(|id| id != own.word("id")));
     Ok(charges.flag("hasMore") == Some(true) || others.any(|other| place(other) < place(own)))
 }
 
@@ -182,7 +186,8 @@ pub(super) fn judge_by_charges(seen: &mut Observation, subscription: &Node, newe
     let is_paid = |charge: &Node| stage(&charge.word("status"), charge) == Some(Stage::Paid);
     let latest = newest_first.iter().position(|charge| is_paid(charge) || is_overdue(charge));
     // A subscription that a checkout made has a card, so until its first charge comes due it is in its trial.
-    let has_begun = newest_first.iter().any(is_paid) || seen.checkout.is_some();
+    let has_paid = newest_first.iter().any(is_paid);
+    let has_begun = has_paid || seen.checkout.is_some();
     seen.subscription_status = Some(match latest.map(|place| &newest_first[place]) {
         _ if !has_begun => Status::Pending,
         Some(charge) if is_overdue(charge) => Status::PastDue,
@@ -192,4 +197,5 @@ pub(super) fn judge_by_charges(seen: &mut Observation, subscription: &Node, newe
     let upcoming = &newest_first[..latest.unwrap_or(newest_first.len())];
     let next_due = upcoming.last().and_then(|charge| charge.text("dueDate")).or(subscription.text("nextDueDate"));
     seen.particulars.paid_until = start_of_day(next_due).filter(|_| seen.subscription_status == Some(Status::Active));
+    seen.particulars.trial_until = seen.particulars.paid_until.filter(|_| !has_paid);
 }

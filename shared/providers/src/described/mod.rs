@@ -146,6 +146,7 @@ impl Provider for Described {
             keys.over(Reconcile::new(events.clone(), quota.map_or(DEFAULT_LOOKUPS_PER_MINUTE, Into::into)));
         reconcile.marks_tests =
             !description.webhook.test_when.is_empty() || description.payment.iter().any(|it| !it.test_when.is_empty());
+        reconcile.has_subscriptions = description.subscription.is_some();
         reconcile.trust = Trust::All(events.basis == Basis::WebhookAlone);
 
         let Some((api, format)) = description.api.as_ref().zip(description.payment.clone()) else {

@@ -120,6 +120,7 @@ impl Provider for MercadoPago {
         let keys: Keys = section.parse()?;
         let mut reconcile = keys.over(Reconcile::new(Self, 300));
         reconcile.marks_tests = true;
+        reconcile.has_subscriptions = true;
         if reconcile.trust != Trust::All(false) {
             return Err(section.error("trust_webhook", "cannot be set: Mercado Pago's webhooks hold no status"));
         }

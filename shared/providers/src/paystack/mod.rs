@@ -58,13 +58,13 @@ impl Supplement for Paystack {
 
     async fn add_to_subscription(
         &self,
-        _: Asking<'_>,
+        asking: Asking<'_>,
         subscription: &Node,
         seen: &mut Observation,
     ) -> Result<(), LookupError> {
-        // It is cancelled, and paid up to that date.
+        // It is cancelled and paid up, and Paystack no longer shows until when.
         if subscription.word("status") == "non-renewing" {
-            seen.particulars.cancel_at = seen.particulars.paid_until;
+            seen.particulars.cancel_at = seen.particulars.paid_until.or(asking.known.paid_until);
         }
         Ok(())
     }

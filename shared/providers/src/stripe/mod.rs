@@ -120,6 +120,7 @@ impl Provider for Stripe {
         // A sandbox allows 25 calls a second, and the shop's own calls count too.
         let mut reconcile = keys.over(Reconcile::new(events.clone(), 600));
         reconcile.marks_tests = true;
+        reconcile.has_subscriptions = true;
         let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.stripe.com"), "")?;
         if let Some(api_key) = &keys.api_key {
             let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;

@@ -17,7 +17,9 @@ fn platform() -> World {
         let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
         let body = match request.headers().get("stripe-account") {
             Some(account) if account == ACCOUNT => return None,
-            None if path == "/v1/accounts" && query.ends_with("limit=1") => json!({ "data": [{ "id": "acct_1" }] }),
+            None if path == "/v1/accounts" && !query.contains("starting_after") => {
+                json!({ "data": [{ "id": "acct_1" }], "has_more": true })
+            }
             None if path == "/v1/accounts" && query.ends_with("acct_1") => json!({ "data": [{ "id": ACCOUNT }] }),
             _ if query.contains("limit=") => json!({ "data": [], "has_more": false }),
             _ => return Response::builder().status(404).body(Vec::new()).ok(),
@@ -91,4 +93,25 @@ fn catching_up_reads_every_connected_account() {
     world.paid(Stripe);
     world.run_for(HOUR);
     assert_eq!(world.effect("payment.paid")["account"], ACCOUNT);
+}
+
+#[test]
+fn an_idle_platform_of_a_hundred_accounts_stays_inside_stripes_allowance() {
+    let world = World::new();
+    world.set("stripe.reconcile", json!({ "connect": true }));
+    world.take_over(Stripe);
+    let api = |request: &Request| {
+        let count = if request.uri().path() == "/v1/accounts" { 100 } else { 0 };
+        let rows: Vec<_> = (0..count).map(|n| json!({ "id": format!("acct_{n}") })).collect();
+        Some(Response::new(json!({ "data": rows, "has_more": false }).to_string().into_bytes()))
+    };
+    world.state().own_api = Some(Box::new(api));
+    world.run_for(DAY);
+    world.state().requests.clear();
+    world.run_for(5 * DAY);
+
+    let requests = &world.state().requests;
+    let connected = requests.iter().filter(|request| request.headers().contains_key("stripe-account")).count();
+    let a_month = [connected * 6, (requests.len() - connected) * 6];
+    assert!(a_month.iter().all(|reads| (3000..10_000).contains(reads)), "{a_month:?}");
 }

@@ -43,7 +43,7 @@ fn a_refused_token_is_renewed_at_once_and_only_once() {
 
 #[test]
 fn a_failed_token_call_is_a_failed_lookup() {
-    for fault in [Reply::Busy(5), Reply::Status(401), Reply::Body("{}".to_owned()), Reply::Hang] {
+    for fault in [Reply::Busy(20), Reply::Status(401), Reply::Body("{}".to_owned()), Reply::Hang] {
         let world = World::new();
         world.api_at("/oauth/token", [fault.clone(), Reply::Truth]);
         world.announce(&world.paid(Inyo).1);

@@ -55,6 +55,7 @@ fn too_little_too_much_or_another_currency_is_held_until_the_order_is_corrected(
             let (payment, event) = world.paid(provider);
             world.register(&payment.reference, amount, currency.unwrap_or(&payment.currency));
             world.announce(&event);
+            world.run_for(MINUTE);
             assert_eq!(world.told(), ["payment.held order_mismatch"], "{provider} {amount}");
             assert_ne!(world.status(&payment), "paid", "{provider} {amount}");
             assert!(!world.order(&payment.reference).paid, "{provider} {amount}");
@@ -86,6 +87,7 @@ fn a_dismissed_underpayment_stays_withheld_with_no_alarm() {
         let (world, mut payment) = ordered(provider, "120");
         let event = world.pay(&mut payment);
         world.announce(&event);
+        world.run_for(MINUTE);
         world.dismiss(&payment);
         world.announce(&event);
         world.outwait();

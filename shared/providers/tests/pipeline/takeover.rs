@@ -115,7 +115,7 @@ fn a_payment_that_was_held_before_the_setting_came_is_still_told() {
     let mut payment = world.payment(Stripe);
     world.register(&payment.reference, "500", &payment.currency);
     world.announce(&world.pay(&mut payment));
-    world.skip(DAY);
+    world.run_for(DAY);
     world.take_over(Stripe);
     world.release(&payment);
     assert_eq!(world.told(), ["payment.held order_mismatch", "payment.paid 100"]);

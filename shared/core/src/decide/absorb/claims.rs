@@ -96,6 +96,7 @@ pub(crate) fn known_with<'a>(
         invoice: named_invoice.or(evidence.about.lasting.invoice.as_deref()),
         account: named_account.or(evidence.about.lasting.account.as_deref()),
         customer: named_customer.or(evidence.about.lasting.customer.as_deref()),
+        paid_until: evidence.about.lasting.paid_until,
         dispute_ids: &ids.dispute_ids,
         refund_ids: &ids.refund_ids,
         has_prices: !evidence.about.prices.is_empty(),

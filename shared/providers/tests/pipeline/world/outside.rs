@@ -282,12 +282,15 @@ impl Host for Outside {
         self.state().now
     }
 
-    /// Calls take no time, so a limit is only ever reached by one that hangs.
+    /// Calls take no time, so a sleep ends only when one hangs, or when there has long been nothing else to do.
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
         let end = self.now() + duration;
-        Box::pin(poll_fn(move |_| {
+        let mut polls = 0;
+        Box::pin(poll_fn(move |context| {
             let mut state = self.state();
-            if !std::mem::take(&mut state.is_hung) {
+            polls += 1;
+            if !std::mem::take(&mut state.is_hung) && polls < 2000 {
+                context.waker().wake_by_ref();
                 return Poll::Pending;
             }
             state.now = state.now.max(end);
