@@ -23,7 +23,7 @@ use paylatch_sandbox::{Flow, Provider};
 use serde_json::Value;
 
 pub(crate) use queue::Queued;
-pub(crate) use store::Work;
+pub(crate) use store::{Work, is_polled_for_good};
 pub(crate) use worker::{Role, Worker};
 
 use crate::audit::holds_a_secret;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::future::pending;
 
 use async_trait::async_trait;
-use paylatch_core::ports::{Hit, Index, Item, Key, Put, Range, Store, Unavailable};
+use paylatch_core::ports::{Entry, Hit, Index, Item, Key, Put, Range, Store, Unavailable};
 
 use super::{World, seconds};
 use crate::faults::Fault;
@@ -23,6 +23,18 @@ pub(super) struct Indexes {
 struct Due {
     at_ms: u64,
     is_evidence: bool,
+}
+
+/// A running subscription is asked for as long as it runs. After a few such looks, the run need not wait for more.
+pub(crate) fn is_polled_for_good(item: &Item) -> bool {
+    let data = || serde_json::from_str::<serde_json::Value>(&item.data).unwrap_or_default();
+    let is_in = |entry: &Option<Entry>, words: &[&str]| {
+        entry.as_ref().is_some_and(|it| words.iter().any(|word| it.group.contains(word)))
+    };
+    is_in(&item.due, &["recheck#"])
+        && is_in(&item.listed, &["#active", "#past_due", "#paused"])
+        && item.data.contains("needs_polling")
+        && data()["schedule"]["rechecks"].as_u64() > Some(6)
 }
 
 /// Which due items count.
@@ -75,7 +87,7 @@ impl World {
         if expected.is_none() {
             self.search_for_secrets(&String::from_utf8_lossy(&item.body), name);
         }
-        self.with(|state| match &item.due {
+        self.with(|state| match item.due.as_ref().filter(|_| !is_polled_for_good(item)) {
             Some(due) => {
                 let due = Due { at_ms: due.position.at().millis(), is_evidence: due.group.starts_with("evidence") };
                 state.indexes.due.insert(item.key.clone(), due);

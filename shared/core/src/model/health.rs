@@ -22,6 +22,16 @@ const BURST: u32 = 5;
 /// A stack has five consumers unless it is told otherwise, so this leaves two for the other providers.
 const SLOW_LANES: usize = 3;
 
+/// What a consumer wants to wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SlowCall {
+    /// Cutting it short has it sent again, so that is done only if the shop hangs.
+    Effect,
+    /// For a webhook that has just come. Those come one by one, and would fill the lanes with batches of one.
+    FreshLookup,
+    Lookup,
+}
+
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Health {
@@ -63,19 +73,18 @@ impl Health {
         self.slow_lanes.iter().any(|lease| lease.holder == holder)
     }
 
-    /// Whether a call that is taking long may go on. It takes the slow lane if it needs to and can.
-    pub(crate) fn let_wait(&mut self, lease: &Lease, now: Timestamp) -> bool {
-        !self.is_hanging(now) || self.take_slow_lane(lease, now)
-    }
-
-    /// The same for a provider, whose calls can be made again at no cost. So it need not hang to be cut short.
-    pub(crate) fn let_wait_for_provider(&mut self, lease: &Lease, now: Timestamp) -> bool {
-        self.take_slow_lane(lease, now)
+    /// Whether a call that is taking long may go on. It takes a slow lane if it needs to and can.
+    pub(crate) fn let_wait(&mut self, call: SlowCall, lease: &Lease, now: Timestamp) -> bool {
+        match call {
+            SlowCall::Effect => !self.is_hanging(now) || self.take_slow_lane(lease, 1, now),
+            SlowCall::Lookup if !self.is_hanging(now) => self.take_slow_lane(lease, SLOW_LANES, now),
+            SlowCall::Lookup | SlowCall::FreshLookup => self.take_slow_lane(lease, 1, now),
+        }
     }
 
     /// Whether a call that is likely to hang may be made. It takes the slow lane if it needs to and can.
     pub(crate) fn let_try_again(&mut self, lease: &Lease, now: Timestamp) -> bool {
-        !self.is_silent(now) || self.take_slow_lane(lease, now)
+        !self.is_silent(now) || self.take_slow_lane(lease, 1, now)
     }
 
     /// Whether the budget has room for one more lookup, which is then counted.
@@ -132,9 +141,8 @@ impl Health {
         self.is_hanging(now) && !self.has_answered
     }
 
-    fn take_slow_lane(&mut self, lease: &Lease, now: Timestamp) -> bool {
+    fn take_slow_lane(&mut self, lease: &Lease, lanes: usize, now: Timestamp) -> bool {
         self.slow_lanes.retain(|taken| now < taken.until);
-        let lanes = if self.is_hanging(now) { 1 } else { SLOW_LANES };
         if self.slow_lanes.len() < lanes && !self.is_slow_lane_of(&lease.holder) {
             self.slow_lanes.push(lease.clone());
         }

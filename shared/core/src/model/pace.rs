@@ -12,12 +12,13 @@ const SECOND: Duration = Duration::from_secs(1);
 /// Rates are in calls for each hundred seconds.
 const RATE_PERIOD: Duration = Duration::from_secs(100);
 const RATE_MIN: u32 = 20;
-const FIRST_RATE_MIN: u32 = 300;
+const CRAWL: u32 = 150;
+const FIRST_RATE_MIN: u32 = 400;
 /// What each answer adds to the rate, which comes to that many percent in a second.
 const CREEP: u32 = 3;
 /// The same, once the limit seems to have moved.
 const CLIMB: u32 = 15;
-const CLIMB_AFTER: Duration = Duration::from_secs(12);
+const CLIMB_AFTER: Duration = Duration::from_secs(9);
 /// A limit is forgotten after this long with no refusal.
 const MEMORY: Duration = Duration::from_secs(120);
 /// Work that is put off comes back within this, unless the provider asks for longer.
@@ -59,6 +60,11 @@ impl Pace {
         Ok(at.since(now))
     }
 
+    /// Whether the provider takes so few calls that waiting for a turn would only keep the consumer from other work.
+    pub(crate) fn is_crawling(&self) -> bool {
+        self.limit.as_ref().is_some_and(|limit| limit.rate < CRAWL)
+    }
+
     pub(crate) fn note_answer(&mut self, now: Timestamp) {
         self.answers.retain(|at| now < *at + SECOND);
         self.answers.push_back(now);
@@ -78,8 +84,9 @@ impl Pace {
             has_had_answer: true,
             put_off_until: now,
         });
-        if booked_at > limit.slowed_at {
-            limit.rate = RATE_MIN.max(limit.rate * if limit.has_had_answer { 85 } else { 50 } / 100);
+        // Nor do those that fall in the same second, by which providers count.
+        if booked_at > limit.slowed_at && now >= limit.slowed_at + SECOND {
+            limit.rate = RATE_MIN.max(limit.rate * if limit.has_had_answer { 80 } else { 50 } / 100);
             (limit.slowed_at, limit.has_had_answer) = (now, false);
         }
         limit.next_call_at = limit.next_call_at.max(now + asked_wait.max(limit.gap()));

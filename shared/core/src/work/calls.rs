@@ -1,5 +1,6 @@
 //! A consumer's calls to one provider: each in its turn at the provider's rate, and each with its own limit on time.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -7,9 +8,10 @@ use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 
 use super::Pipeline;
-use super::isolation::{GRACE, Unanswered, Waiter};
+use super::isolation::{GRACE, Seen, Unanswered, Waiter};
 use super::lookup::{CALL_TIME_MAX, NO_ANSWER};
 use crate::Timestamp;
+use crate::model::health::SlowCall;
 use crate::ports::{Http, HttpError, time_until_reset};
 
 /// A consumer is kept from other work for no longer than this, to wait for one call's turn.
@@ -23,6 +25,9 @@ pub(super) struct Calls<'a> {
     pub(super) provider: &'a str,
     pub(super) waiter: &'a Waiter,
     pub(super) until: Timestamp,
+    pub(super) sort: SlowCall,
+    /// A call has been answered, and putting the lookup off now would waste it.
+    pub(super) has_begun: AtomicBool,
 }
 
 #[async_trait]
@@ -32,9 +37,12 @@ impl Http for Calls<'_> {
         let mut tries = 0;
         loop {
             let booked_at = host.now();
-            let latest = (booked_at + TURN_WAIT_MAX).min(self.until - GRACE);
-            let wait =
-                experience.of(self.provider, |seen| seen.pace.book(booked_at, latest)).map_err(HttpError::PutOff)?;
+            let book = |seen: &mut Seen| {
+                let may_wait = self.has_begun.load(Ordering::Relaxed) || !seen.pace.is_crawling();
+                let patience = if may_wait { TURN_WAIT_MAX } else { Duration::ZERO };
+                seen.pace.book(booked_at, (booked_at + patience).min(self.until - GRACE))
+            };
+            let wait = experience.of(self.provider, book).map_err(HttpError::PutOff)?;
             if !wait.is_zero() {
                 host.sleep(wait).await;
             }
@@ -42,6 +50,7 @@ impl Http for Calls<'_> {
             let now = host.now();
             if response.status() != StatusCode::TOO_MANY_REQUESTS {
                 experience.of(self.provider, |seen| seen.pace.note_answer(now));
+                self.has_begun.store(true, Ordering::Relaxed);
                 return Ok(response);
             }
             let asked_wait =
@@ -66,21 +75,23 @@ impl Calls<'_> {
     }
 
     async fn send_now(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let Self { pipeline, provider, waiter, until } = *self;
+        let Self { pipeline, provider, waiter, until, sort, .. } = *self;
         let typical = pipeline.experience.of(provider, |seen| seen.typical);
         let needs_a_lane = typical > GRACE && !waiter.has_slow_lane(provider);
         if needs_a_lane
-            && !pipeline
-                .ask_leave(provider, waiter, |health, now| health.let_wait_for_provider(&waiter.lease, now))
-                .await
+            && !pipeline.ask_leave(provider, waiter, |health, now| health.let_wait(sort, &waiter.lease, now)).await
         {
             return Err(self.put_off());
         }
         let limit = until.since(pipeline.ports.host.now()).min(CALL_TIME_MAX);
-        match pipeline.call(provider, limit, waiter, pipeline.http.send(request)).await {
+        match pipeline.call((provider, sort), limit, waiter, pipeline.http.send(request)).await {
             Ok(answer) => answer,
             Err(Unanswered::TimedOut) => Err(HttpError::new(NO_ANSWER)),
-            Err(Unanswered::CutShort) => Err(self.put_off()),
+            Err(Unanswered::CutShort) => {
+                // From now on it asks for a lane before it spends a call.
+                pipeline.experience.of(provider, |seen| seen.typical = seen.typical.max(GRACE + GRACE / 8));
+                Err(self.put_off())
+            }
         }
     }
 }

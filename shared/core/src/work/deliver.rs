@@ -6,7 +6,7 @@
 use super::isolation::{SHOP, Waiter};
 use super::{Pipeline, RESERVE};
 use crate::decide::delivery::{self, Attempt, NO_ANSWER, Outcome};
-use crate::model::health::Health;
+use crate::model::health::{Health, SlowCall};
 use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
 use crate::ports::{DeliveryError, Effects, Signal};
@@ -66,7 +66,8 @@ impl Pipeline {
         }
         let effect = entry.body(&payment.key);
         let limit = time_left.min(settings.timeout);
-        let Ok(answer) = self.call(SHOP, limit, waiter, invocation.effects.deliver(&effect)).await else {
+        let Ok(answer) = self.call((SHOP, SlowCall::Effect), limit, waiter, invocation.effects.deliver(&effect)).await
+        else {
             self.ports.monitor.record(Some(&payment.key), Signal::DeliveryFailed(effect.effect_type, NO_ANSWER));
             return Outcome::Unanswered;
         };

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::Pipeline;
 use crate::Timestamp;
-use crate::model::health::Health;
+use crate::model::health::{Health, SlowCall};
 use crate::model::outbox::Lease;
 use crate::model::pace::Pace;
 use crate::ports::within;
@@ -19,7 +19,8 @@ use crate::stored::keys;
 /// The shop's name among the services. It is that of a section, so no provider has it.
 pub(super) const SHOP: &str = "effects";
 /// Any call gets this long, so it is about the longest that a payment waits for a consumer during another's outage.
-pub(super) const GRACE: Duration = Duration::from_millis(1200);
+pub(super) const GRACE: Duration = Duration::from_millis(1800);
+const SHOP_GRACE: Duration = Duration::from_millis(1200);
 
 /// What this process has seen of each service.
 #[derive(Default)]
@@ -63,17 +64,18 @@ impl Experience {
 impl Pipeline {
     pub(super) async fn call<T>(
         &self,
-        service: &str,
+        (service, sort): (&str, SlowCall),
         limit: Duration,
         waiter: &Waiter,
         call: impl Future<Output = T>,
     ) -> Result<T, Unanswered> {
         let host = &*self.ports.host;
         let started_at = host.now();
-        // A shop that is always slow must not be cut short for being so, since it would be sent the effect again.
-        let grace =
-            if service == SHOP { GRACE.max(self.experience.of(service, |seen| seen.typical) * 3) } else { GRACE };
-        let rule = if service == SHOP { Health::let_wait } else { Health::let_wait_for_provider };
+        let grace = match sort {
+            // A shop that is always slow must not be cut short for being so.
+            SlowCall::Effect => SHOP_GRACE.max(self.experience.of(service, |seen| seen.typical) * 3),
+            _ => GRACE,
+        };
         let mut call = pin!(call);
         loop {
             let time_left = (started_at + limit).since(host.now());
@@ -87,7 +89,7 @@ impl Pipeline {
                 return Err(Unanswered::TimedOut);
             }
             if !waiter.has_slow_lane(service)
-                && !self.ask_leave(service, waiter, |health, now| rule(health, &waiter.lease, now)).await
+                && !self.ask_leave(service, waiter, |health, now| health.let_wait(sort, &waiter.lease, now)).await
             {
                 return Err(Unanswered::CutShort);
             }

@@ -2,7 +2,7 @@
 
 use paylatch_core::{
     Amount, Currency, Dispute, DisputeStage, Field, Instalment, Kind, Notice, NoticeKind, Observation, Operation,
-    Reader, Reading, Stage, Stored,
+    PaymentId, Reader, Reading, Stage, Stored,
 };
 use serde::Deserialize;
 
@@ -11,6 +11,7 @@ use crate::vocabulary::{Handling, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 const EXCEPTIONS: &[(u32, &[&str])] = &[(2, &["CLP", "ISK"]), (0, &["CVE", "IDR"])];
+const STORED_VALUE: [&str; 5] = ["gift", "givex", "svs", "valuelink", "voucher"];
 const CARDS: [&str; 9] = ["visa", "mc", "amex", "maestro", "discover", "diners", "jcb", "elo", "scheme"];
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -45,6 +46,12 @@ impl Items {
         let code = item.word("eventCode");
         let is_successful = item.flag("success").ok_or_else(|| Flaw::missing("success"))?;
         let test_mode = notification.context.get("live").is_some_and(|live| live == "false");
+        if let Some(last_part) = last_part(&item).filter(|_| code == "ORDER_CLOSED" && is_successful) {
+            // The order is complete, even if gift cards have paid all of it.
+            let mut seen = Observation::default();
+            (seen.instalment, seen.test_mode) = (Some(Instalment::First), test_mode);
+            return Ok(claim(last_part, seen));
+        }
         if VOCABULARY.event(&code) == Some(Handling::Held) {
             let mut seen = Observation::default();
             seen.test_mode = test_mode;
@@ -90,8 +97,11 @@ impl Items {
         seen.stage = Some(if awaits_capture { Stage::Authorized } else { Stage::Paid });
         seen.paid_at = item.time("eventDate").filter(|_| !awaits_capture);
         seen.created_at = item.time("eventDate");
-        // Each part of an Adyen order has an authorisation of its own, and counts toward the registered price.
-        seen.instalment = item.at("/additionalData/merchantOrderReference").as_text().map(|_| Instalment::First);
+        // Each part of an Adyen order has an authorisation of its own. Gift cards come first, and then the rest.
+        let is_stored_value =
+            STORED_VALUE.iter().any(|name| item.word("paymentMethod").to_ascii_lowercase().contains(name));
+        let place = if is_stored_value { Instalment::Later } else { Instalment::First };
+        seen.instalment = item.at("/additionalData/merchantOrderReference").as_text().map(|_| place);
         Ok(seen)
     }
 
@@ -104,6 +114,13 @@ impl Items {
             || is_unnamed
             || (self.capture == Capture::Manual && !is_among(&self.automatic_methods))
     }
+}
+
+fn last_part(order: &Node) -> Option<PaymentId> {
+    let parts = order.object("additionalData");
+    let numbers = (1..).take_while(|number| parts.child(&format!("order-{number}-pspReference")).is_some());
+    let last = numbers.filter(|number| parts.flag(&format!("order-{number}-success")) != Some(false)).last()?;
+    parts.optional(&format!("order-{last}-pspReference")).ok()?
 }
 
 /// `klarna` covers `klarna_account`, and not `klarnacard`.

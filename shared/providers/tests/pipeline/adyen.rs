@@ -173,3 +173,24 @@ fn a_test_payment_is_ignored_only_by_a_live_stack() {
         assert_eq!((world.signals("ignored"), world.effects().len()), if live { (1, 0) } else { (0, 1) });
     }
 }
+
+#[test]
+fn an_order_that_nobody_registered_is_fulfilled_with_its_last_part() {
+    for (last_method, fulfilled_before_the_close) in [("visa", 1), ("givex", 0)] {
+        let world = World::new();
+        for (id, method) in [("PART1", "givex"), ("PART2", last_method)] {
+            assert_eq!(world.fulfilled(), NOTHING);
+            let mut part = adyen_item("AUTHORISATION", id, "", 500);
+            part["merchantReference"] = "cart".into();
+            (part["paymentMethod"], part["additionalData"]) =
+                (method.into(), json!({ "merchantOrderReference": "cart" }));
+            world.adyen(part);
+        }
+        assert_eq!(world.fulfilled().len(), fulfilled_before_the_close);
+
+        let mut close = adyen_item("ORDER_CLOSED", "ORDER1", "", 1000);
+        close["additionalData"] = json!({ "order-1-pspReference": "PART1", "order-2-pspReference": "PART2" });
+        world.adyen(close);
+        assert_eq!((world.fulfilled().len(), world.held().len()), (1, 0), "{last_method}");
+    }
+}

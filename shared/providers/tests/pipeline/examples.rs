@@ -68,7 +68,8 @@ impl Stage {
         for effect in self.world.effects() {
             let data = &effect["data"];
             let told = data["amount"].as_str().map(|text| text.parse().unwrap());
-            assert_eq!(data["payment_id"], payment.id, "{effect}");
+            // Money that came with no charge is held under an id of its own.
+            assert!(data["payment_id"] == payment.id || effect["type"] == "payment.held", "{effect}");
             match effect["type"].as_str().unwrap() {
                 "payment.paid" => {
                     assert_eq!((told, &data["currency"]), (amount(10_000), &json!(payment.currency)), "{effect}");
