@@ -1,5 +1,6 @@
 //! Whether a shop that obeys `fulfil`, and keeps the newest `order`, ships each order once and has its books right.
 
+use paylatch_sandbox::Provider;
 use serde_json::Value;
 
 use super::case::cents;
@@ -104,19 +105,21 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
     let mut totals = [0; 3];
     let is_taken = |told: &Told<'_>| told.reference == order.reference && (told.brings_money() || told.completes());
     for case in cases.iter().filter(|case| case.told.iter().any(is_taken)) {
-        let (mut paid, mut refunded, mut is_lost) = (0, 0, false);
+        let (mut paid, mut refunded, mut reversed) = (0, 0, None);
         for told in case.told.iter().filter(|told| told.order_check != "renewal") {
             match told.effect_type.as_str() {
                 "payment.paid" | "payment.part_paid" => paid = told.cents.unwrap_or_default(),
                 "payment.refunded" | "payment.refund_failed" => {
                     refunded = told.refunded_total_cents.unwrap_or_default()
                 }
-                "payment.reversed" => is_lost = true,
-                "payment.dispute_won" | "payment.disputed" => is_lost = false,
+                "payment.reversed" => reversed = Some(told.cents.unwrap_or(u64::MAX)),
+                "payment.dispute_won" | "payment.disputed" => reversed = None,
                 _ => {}
             }
         }
-        let lost = if is_lost { paid - refunded } else { 0 };
+        // Adyen states what a chargeback takes, which is less than seems left if a refund's webhook was omitted.
+        let stated = |cents| if case.story.payment.provider == Provider::Adyen { cents } else { u64::MAX };
+        let lost = reversed.map_or(0, |cents| stated(cents).min(paid - refunded));
         totals = [totals[0] + paid, totals[1] + refunded, totals[2] + lost];
     }
     totals

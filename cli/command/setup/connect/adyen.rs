@@ -18,6 +18,7 @@ const EVENTS: &[&str] = &[
     "EXPIRE",
     "HANDLED_EXTERNALLY",
     "OFFER_CLOSED",
+    "ORDER_CLOSED",
     "TECHNICAL_CANCEL",
     "REFUND",
     "REFUNDED_REVERSED",

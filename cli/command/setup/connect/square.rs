@@ -20,6 +20,7 @@ const EVENTS: &[&str] = &[
     "subscription.updated",
     // Only the invoice ties a payment to its subscription.
     "invoice.payment_made",
+    "invoice.scheduled_charge_failed",
 ];
 const SUBSCRIPTIONS: &str = "/v2/webhooks/subscriptions";
 const API_VERSION: &str = "2026-08-19";

@@ -27,7 +27,8 @@ pub(crate) fn register(order: &mut Order, terms: &Terms, takes_shares: bool, now
 }
 
 fn adopt(order: &mut Order) {
-    let was_complete = order.completion.take().is_some();
+    let payer = order.completion.take().map(|completion| completion.by);
+    let was_complete = payer.is_some();
     let mut earlier = Vec::new();
     for member in &mut order.members {
         match member.place.clone() {
@@ -53,6 +54,9 @@ fn adopt(order: &mut Order) {
             order.completion = Some(bid.completion(order));
             order.is_fulfilled |= *was_alone && !stake.is_old;
         }
+    }
+    if let Some(payer) = payer.filter(|payer| order.is_fulfilled && order.check_of(payer).is_none()) {
+        order.fulfilled_for_misfit = Some(payer);
     }
 }
 

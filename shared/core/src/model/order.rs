@@ -30,6 +30,8 @@ pub(crate) struct Order {
     pub(crate) completion: Option<Completion>,
     /// The shop has been told to fulfil it. Only a refund of all its money, or an operator, has that told again.
     pub(crate) is_fulfilled: bool,
+    /// The payment that it was fulfilled for, if a late registration has since found that it does not fit.
+    pub(crate) fulfilled_for_misfit: Option<PaymentKey>,
     /// The subscription that is running for it.
     pub(crate) subscriber: Option<PaymentKey>,
     /// Counts the changes to its money.
@@ -105,6 +107,7 @@ impl Order {
             members: Vec::new(),
             completion: None,
             is_fulfilled: false,
+            fulfilled_for_misfit: None,
             subscriber: None,
             version: 0,
             timeline: Timeline::default(),

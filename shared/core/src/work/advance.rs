@@ -1,14 +1,14 @@
 //! One payment's turn: read it, then look it up, decide, and commit its state, its effects and its lease together.
 //!
 //! The lookup comes after the read and the commit depends on the read, so a slow worker's older lookup is never stored
-//! over a newer one.
+//! over what a newer one has shown.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::allotment::Afterwards;
 use super::inbox::{OVERLOOKED_MAX, PendingNotification};
-use super::isolation::Waiter;
+use super::isolation::{GRACE, Waiter};
 use super::{Pipeline, RESERVE};
 use crate::decide::{DecisionInput, LookupOutcome, ReadNotification, absorb, delivery, next_due, scope};
 use crate::model::customer::customers_in;
@@ -17,7 +17,7 @@ use crate::model::outbox::Lease;
 use crate::model::payment::Payment;
 use crate::ports::Signal;
 use crate::stored::{ROUNDS_MAX, Row};
-use crate::{Error, Kind, PaymentKey, Reconcile, Timestamp};
+use crate::{Error, Kind, Observation, PaymentKey, Reconcile, Timestamp};
 
 /// A delayed message may come a moment early by this machine's clock.
 const EARLY: Duration = Duration::from_millis(250);
@@ -61,20 +61,38 @@ enum Round {
     Overlooked(Vec<PendingNotification>),
 }
 
+/// What a slow provider has shown. While it was answering, another worker may have written no more than that its own
+/// lookup failed or was put off. Asking again each time that happens would never end.
+struct SlowAnswer {
+    before: Box<Payment>,
+    found: Box<Observation>,
+}
+
+impl SlowAnswer {
+    fn still_stands_for(&self, payment: &Payment) -> bool {
+        let (before, now) = (&self.before.evidence, &payment.evidence);
+        before.confirmed_snapshot() == now.confirmed_snapshot()
+            && before.subscription.state() == now.subscription.state()
+            && (&before.rulings, &before.binding, &before.mismatch) == (&now.rulings, &now.binding, &now.mismatch)
+    }
+}
+
 impl Pipeline {
     pub(super) async fn advance(&self, turn: &Turn<'_>, mut loaded: Option<Row<Payment>>) -> Result<Advanced, Error> {
         let mut notifications = turn.notifications.to_vec();
+        let mut slow_answer = None;
         for _ in 0..ROUNDS_MAX {
             let row = match loaded.take() {
                 Some(row) => row,
                 None => self.row(turn.key, turn.kind).await?,
             };
             let turn = Turn { notifications: &notifications, ..turn.clone() };
-            match Box::pin(self.try_advance(&turn, row)).await? {
+            match Box::pin(self.try_advance(&turn, row, &mut slow_answer)).await? {
                 Round::Done(advanced) => return Ok(*advanced),
                 Round::Lost => {}
                 Round::Overlooked(overlooked) => {
                     notifications.extend(overlooked);
+                    slow_answer = None;
                     continue;
                 }
             }
@@ -85,7 +103,12 @@ impl Pipeline {
         Err(Error::Contended)
     }
 
-    async fn try_advance(&self, turn: &Turn<'_>, mut row: Row<Payment>) -> Result<Round, Error> {
+    async fn try_advance(
+        &self,
+        turn: &Turn<'_>,
+        mut row: Row<Payment>,
+        slow_answer: &mut Option<SlowAnswer>,
+    ) -> Result<Round, Error> {
         let read_at_revision = row.revision.clone();
         if row.record.allotment.due.is_some() && !Box::pin(self.finish_turn(&mut row, Afterwards::Decide)).await? {
             return Ok(Round::Lost);
@@ -93,9 +116,10 @@ impl Pipeline {
         let before = row.clone();
         let is_due = row.record.schedule.check_at.is_some_and(|at| at <= self.ports.host.now() + EARLY);
         let mut decided = Decided::default();
-        if is_due || matches!(turn.caller, Caller::Sync) || !turn.notifications.is_empty() {
+        slow_answer.take_if(|answer| !answer.still_stands_for(&row.record));
+        if is_due || slow_answer.is_some() || matches!(turn.caller, Caller::Sync) || !turn.notifications.is_empty() {
             let trigger = if is_due { Trigger::Schedule } else { Trigger::Event };
-            decided = match Box::pin(self.look_up_and_decide(turn, &mut row, trigger)).await? {
+            decided = match Box::pin(self.look_up_and_decide(turn, &mut row, trigger, slow_answer)).await? {
                 ControlFlow::Continue(decided) => decided,
                 ControlFlow::Break(round) => return Ok(round),
             };
@@ -123,6 +147,7 @@ impl Pipeline {
         turn: &Turn<'_>,
         row: &mut Row<Payment>,
         trigger: Trigger,
+        slow_answer: &mut Option<SlowAnswer>,
     ) -> Result<ControlFlow<Round, Decided>, Error> {
         let settings = self.decision_settings(&turn.key.provider).await?;
         let (host, reconcile) = (&self.ports.host, &settings.reconcile);
@@ -130,7 +155,7 @@ impl Pipeline {
         row.record.is_anonymous |= turn.notifications.iter().any(PendingNotification::names_no_payment);
         // The API function has no right to read the section, since it holds the effects' secrets.
         let also = if is_sync { None } else { self.also().await };
-        let Some(lookup) = self.look_up(&row.record, reconcile, turn).await else {
+        let Some(lookup) = self.look_up_once(&row.record, reconcile, turn, slow_answer).await else {
             next_due::postpone(&mut row.record, &settings.timing, host.now(), host.random());
             return Ok(ControlFlow::Continue(Decided::default()));
         };
@@ -163,6 +188,26 @@ impl Pipeline {
             return Ok(ControlFlow::Break(Round::Lost));
         }
         Ok(ControlFlow::Continue(Decided { ignored_for, is_confirmed: input.found().is_some() }))
+    }
+
+    async fn look_up_once(
+        &self,
+        payment: &Payment,
+        reconcile: &Reconcile,
+        turn: &Turn<'_>,
+        slow_answer: &mut Option<SlowAnswer>,
+    ) -> Option<LookupOutcome> {
+        if let Some(answer) = slow_answer {
+            return Some(LookupOutcome::Found(answer.found.clone()));
+        }
+        let asked_at = self.ports.host.now();
+        let outcome = self.look_up(payment, reconcile, turn).await?;
+        if let LookupOutcome::Found(found) = &outcome
+            && self.ports.host.now() > asked_at + GRACE
+        {
+            *slow_answer = Some(SlowAnswer { before: Box::new(payment.clone()), found: found.clone() });
+        }
+        Some(outcome)
     }
 
     /// A customer that the payment has named before was looked for by the erasure itself.

@@ -167,3 +167,14 @@ fn shares_on_both_sides_of_the_takeover_fulfil_in_either_order() {
         assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1), "{old_comes_first}");
     }
 }
+
+#[test]
+fn an_order_is_not_freed_while_the_shop_has_the_money_that_it_shipped_for() {
+    let world = World::new();
+    pays(&world, 5000);
+    world.register(ORDER, "100", "EUR");
+    let mut right = pays(&world, 10_000);
+    world.play(&mut right, &[Step::Refund { cents: 10_000 }]);
+    pays(&world, 10_000);
+    assert_eq!((world.each("payment.paid").len(), world.fulfilled()), (3, vec![ORDER.to_owned()]));
+}
