@@ -39,7 +39,10 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict
             counted.filter(|(it, _)| !has_left(it, order)).all(|(it, _)| it.story.was_wholly_refunded(told.at_ms))
                 && last.0.story.was_wholly_refunded(told.at_ms)
         };
-        let is_allowed = last_fulfilment.is_none_or(is_freed) || is_released(about, "order_already_paid");
+        // A first payment whose worker crashed is told later, at the version that a released second one has made.
+        let is_overtaken = |last: About<'_>| last.1.order == told.order && is_released(last, "order_already_paid");
+        let is_allowed = last_fulfilment.is_none_or(|last| is_freed(last) || is_overtaken(last))
+            || is_released(about, "order_already_paid");
         verdict.require(Check::FulfilledOnce, about, is_allowed, "has its order fulfilled again");
         last_fulfilment = Some(about);
     }

@@ -113,10 +113,14 @@ impl Inquiry<'_> {
             let amount = self.description.amount(&format.amount, row, self.currency)?;
             let amount = amount.ok_or_else(|| format.amount.missing())?;
             let made_at = self.description.time(&format.made_at, row);
-            let status = format.status.of("refund status", row).unwrap_or_else(|flaw| {
-                seen.unknown_part = Some(format!("in the lookup, {}", flaw.text()));
-                RefundStatus::Pending
-            });
+            let status = match format.status.of("refund status", row) {
+                // The shop has shipped already, so only this refund has to wait for an operator.
+                Err(flaw) if self.known.is_told_as_paid => {
+                    seen.unknown_part = Some(format!("in the lookup, {}", flaw.text()));
+                    RefundStatus::Pending
+                }
+                status => status?,
+            };
             match status {
                 RefundStatus::Pending => sums.pending = sums.pending.saturating_add(amount),
                 RefundStatus::Done => {

@@ -104,7 +104,7 @@ pub(crate) fn adyen_batch(items: impl IntoIterator<Item = Value>) -> Value {
             Some(Value::String(text)) => text.clone(),
             Some(number) => number.to_string(),
         });
-        item["additionalData"] = json!({ "hmacSignature": BASE64_STANDARD.encode(hmac(&key, &text.join(":"), b"")) });
+        item["additionalData"]["hmacSignature"] = BASE64_STANDARD.encode(hmac(&key, &text.join(":"), b"")).into();
         json!({ "NotificationRequestItem": item })
     };
     json!({ "live": "true", "notificationItems": items.into_iter().map(wrap).collect::<Vec<_>>() })
