@@ -146,7 +146,7 @@ pub fn differing(field: &str, value: &str, currency: Option<&Currency>) -> Strin
 
 /// To the second, in UTC.
 pub fn time(at: Timestamp) -> String {
-    Timestamp::from_millis(at.millis() / 1000 * 1000).to_string()
+    at.whole_second().to_string()
 }
 
 pub fn text(value: Option<&impl ToString>) -> String {

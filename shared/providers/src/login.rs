@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::api::{Endpoint, body_of, call, send};
 use crate::described::DescribedLogin;
-use crate::{Profile, adyen, stripe};
+use crate::{Profile, adyen, asaas, mercadopago, stripe};
 
 /// Calls to one account's API, with the address and the credentials of its settings.
 pub struct Login(Way);
@@ -31,18 +31,17 @@ struct Keys {
 impl Login {
     /// From the account's `reconcile` section. `None`: that has no credentials for it.
     pub fn of(profile: &Profile, section: &Section) -> Result<Option<Self>, SettingsError> {
-        const BEARER: (&str, &str) = ("authorization", "Bearer ");
         profile.provider.configure(section)?;
         if let Some(described) = &profile.described {
             let login = DescribedLogin::of(&described.provider, section)?;
             return Ok(login.map(|login| Self(Way::Described(Box::new(login)))));
         }
+        let keys: Keys = section.parse()?;
+        let (base_url, api_key) = (keys.base_url.as_deref(), keys.api_key.as_ref());
         let endpoint = match profile.provider.name() {
-            "stripe" => keyed(section, "https://api.stripe.com", BEARER)?
-                .map(|base| base.with(section, "", ("stripe-version", ""), &stripe::API_VERSION.into()))
-                .transpose()?,
-            "mercadopago" => keyed(section, "https://api.mercadopago.com", BEARER)?,
-            "asaas" => keyed(section, "https://api.asaas.com", ("access_token", ""))?,
+            "stripe" => stripe::api(section, base_url, api_key)?,
+            "mercadopago" => mercadopago::api(section, base_url, api_key)?,
+            "asaas" => asaas::api(section, base_url, api_key)?,
             "adyen" => adyen::reports(section)?,
             _ => None,
         };
@@ -79,10 +78,4 @@ impl Login {
     pub fn escaped(text: &str) -> Result<String, LookupError> {
         crate::api::escaped(text)
     }
-}
-
-fn keyed(section: &Section, base_url: &str, header: (&str, &str)) -> Result<Option<Endpoint>, SettingsError> {
-    let keys: Keys = section.parse()?;
-    let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or(base_url), "")?;
-    keys.api_key.map(|key| base.with(section, "api_key", header, &key)).transpose()
 }

@@ -58,15 +58,23 @@ reconcile_keys! {
     }
 }
 
+/// `None` until there is a key.
+pub(crate) fn api(
+    section: &Section,
+    base_url: Option<&str>,
+    api_key: Option<&SecretString>,
+) -> Result<Option<Endpoint>, SettingsError> {
+    let base = Endpoint::under(section, base_url.unwrap_or("https://api.asaas.com"), "")?;
+    api_key.map(|key| base.with(section, "api_key", ("access_token", ""), key)).transpose()
+}
+
 impl Provider for Asaas {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
         // The quota is 25,000 calls in 12 hours, or 34 a minute, and it is shared with the shop.
         let mut reconcile = keys.over(Reconcile::new(Self, 20));
         reconcile.has_subscriptions = true;
-        let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.asaas.com"), "")?;
-        if let Some(api_key) = &keys.api_key {
-            let base = base.with(section, "api_key", ("access_token", ""), api_key)?;
+        if let Some(base) = api(section, keys.base_url.as_deref(), keys.api_key.as_ref())? {
             reconcile.lister = Some(Box::new(lists::Lists(base.clone())));
             reconcile.lookup = Some(Box::new(Api(base)));
         }

@@ -104,7 +104,7 @@ fn period(list: &List, query: &ListQuery<'_>) -> Range<Timestamp> {
 
 /// What a list's path may say about the period.
 pub(super) fn variables(description: &Description, period: &Range<Timestamp>) -> Variables {
-    let since = Timestamp::from_millis(period.start.millis() / 1000 * 1000);
+    let since = period.start.whole_second();
     let until = Timestamp::from_millis(period.end.millis().div_ceil(1000) * 1000);
     Variables::from([
         ("since", since.to_string()),

@@ -104,7 +104,7 @@ impl Start {
 
 /// With milliseconds and an offset, which the search insists on.
 fn spelt(at: Timestamp) -> String {
-    let whole_seconds = Timestamp::from_millis(at.millis() - at.millis() % 1000).to_string();
+    let whole_seconds = at.whole_second().to_string();
     format!("{}.{:03}%2B00:00", whole_seconds.trim_end_matches('Z'), at.millis() % 1000)
 }
 

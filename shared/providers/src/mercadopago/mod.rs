@@ -115,6 +115,16 @@ reconcile_keys! {
     }
 }
 
+/// `None` until there is a key.
+pub(crate) fn api(
+    section: &Section,
+    base_url: Option<&str>,
+    api_key: Option<&SecretString>,
+) -> Result<Option<Endpoint>, SettingsError> {
+    let base = Endpoint::under(section, base_url.unwrap_or("https://api.mercadopago.com"), "")?;
+    api_key.map(|key| base.with(section, "api_key", ("authorization", "Bearer "), key)).transpose()
+}
+
 impl Provider for MercadoPago {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
@@ -124,9 +134,7 @@ impl Provider for MercadoPago {
         if reconcile.trust != Trust::All(false) {
             return Err(section.error("trust_webhook", "cannot be set: Mercado Pago's webhooks hold no status"));
         }
-        let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.mercadopago.com"), "")?;
-        if let Some(api_key) = &keys.api_key {
-            let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;
+        if let Some(base) = api(section, keys.base_url.as_deref(), keys.api_key.as_ref())? {
             let seller = Arc::new(seller::Seller::new(reconcile.account.clone()));
             reconcile.lister = Some(Box::new(lists::Search { base: base.clone(), seller: seller.clone() }));
             reconcile.lookup = Some(Box::new(lookup::Api { base, seller }));

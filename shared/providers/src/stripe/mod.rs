@@ -24,7 +24,7 @@ use crate::keys::reconcile_keys;
 use crate::vocabulary::Vocabulary;
 
 /// Before this version, the uncaptured rest of an authorisation shows as a refund.
-pub(crate) const API_VERSION: &str = "2025-03-31.basil";
+const API_VERSION: &str = "2025-03-31.basil";
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 
 /// Stripe.
@@ -112,6 +112,18 @@ reconcile_keys! {
     }
 }
 
+/// `None` until there is a key.
+pub(crate) fn api(
+    section: &Section,
+    base_url: Option<&str>,
+    api_key: Option<&SecretString>,
+) -> Result<Option<Endpoint>, SettingsError> {
+    let base = Endpoint::under(section, base_url.unwrap_or("https://api.stripe.com"), "")?;
+    let Some(api_key) = api_key else { return Ok(None) };
+    let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;
+    base.with(section, "", ("stripe-version", ""), &API_VERSION.into()).map(Some)
+}
+
 impl Provider for Stripe {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
@@ -121,10 +133,7 @@ impl Provider for Stripe {
         let mut reconcile = keys.over(Reconcile::new(events.clone(), 600));
         reconcile.marks_tests = true;
         reconcile.has_subscriptions = true;
-        let base = Endpoint::under(section, keys.base_url.as_deref().unwrap_or("https://api.stripe.com"), "")?;
-        if let Some(api_key) = &keys.api_key {
-            let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;
-            let base = base.with(section, "", ("stripe-version", ""), &API_VERSION.into())?;
+        if let Some(base) = api(section, keys.base_url.as_deref(), keys.api_key.as_ref())? {
             reconcile.lookup = Some(Box::new(lookup::Api::new(base.clone(), events.clone())));
             let lists = lists::Lists { base, events };
             let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);
