@@ -28,7 +28,7 @@ pub(super) fn diff(told: &Told, truth: &Truth, role: &Role) -> Vec<Change> {
 }
 
 /// The shop may know of the money already, and not that it completes this order.
-pub(super) fn of_grant(told: &Told, truth: &Truth, Grant(outcome, check): Grant) -> Option<Change> {
+fn of_grant(told: &Told, truth: &Truth, Grant(outcome, check): Grant) -> Option<Change> {
     let State::Money(Money { captured, .. }) = truth.state else { return None };
     let order = truth.order.clone();
     match (told.paid(), outcome) {

@@ -84,10 +84,12 @@ pub(crate) fn conclude(payment: &mut Payment, role: &Role, order: Option<&Order>
     }
 }
 
-/// Tells what an order granted to a worker that never came back. The rest is left to a decision with a lookup.
+/// Tells what an order granted to a worker that never came back, and all else that the order has counted with it. Holds
+/// and the schedule are left to a decision with a lookup.
 pub(crate) fn tell_grant(payment: &mut Payment, grant: Grant, order: Option<&Order>, input: &DecisionInput<'_>) {
-    let change = diff::of_grant(&payment.told, &Truth::of(payment, input), grant);
-    tell::tell(payment, change.as_slice(), &Role::Granted(grant), order, input);
+    let role = Role::Granted(grant);
+    let changes = diff::diff(&payment.told, &Truth::of(payment, input), &role);
+    tell::tell(payment, &changes, &role, order, input);
     payment.changed_at = input.now;
 }
 

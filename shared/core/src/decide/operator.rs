@@ -7,7 +7,7 @@ use crate::model::names::clipped;
 use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
 use crate::model::told::Change;
-use crate::{DeliveryState, EffectType, Error, HoldReason, Kind, Status, Step, Timestamp};
+use crate::{DeliveryState, EffectType, Error, HoldReason, Kind, Observation, Status, Step, Timestamp};
 
 const NOT_HELD: Error = Error::Conflict("the payment is not held");
 const ERASED: Error = Error::Conflict("the payment was erased, so its effects no longer have the same bodies");
@@ -143,7 +143,12 @@ pub(crate) fn dismiss(payment: &mut Payment, operator: &Operator, now: Timestamp
         rule(&mut payment.evidence, &hold, Verdict::Dismissed);
         drop_cause(&mut payment.evidence, &hold, payment.told.is_paid());
     }
-    let may_tell_more = matches!(hold.reason, HoldReason::Unreadable | HoldReason::Takeover);
+    // A refund or a dispute that waited behind the mismatch is not what the operator has turned down.
+    let hid_later_news = hold.reason == HoldReason::Mismatch && payment.told.is_paid();
+    if hid_later_news {
+        payment.evidence.claims.note_webhook(&Observation::default(), now);
+    }
+    let may_tell_more = hid_later_news || matches!(hold.reason, HoldReason::Unreadable | HoldReason::Takeover);
     if payment.is_anonymous || payment.outbox.has_overflowed || may_tell_more {
         payment.wake(now);
     }
