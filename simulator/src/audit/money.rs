@@ -75,6 +75,8 @@ fn is_true(story: &Story, told: &Told<'_>) -> bool {
     let has_taken = |step: Step| story.until(told.at_ms).iter().any(|moment| moment.step == step);
     let is_the_amount = match payment.provider {
         Provider::Hiboupay => told.cents.is_none(),
+        // The old handler's money may show only through its refund.
+        _ if told.cents.is_none() => told.effect_type == "payment.linked" && told.order_check == "overridden",
         _ => told.cents == Some(truth.captured_cents) && told.currency == payment.currency,
     };
     let refundable_cents = story.ever_refunded_cents(told.at_ms).min(truth.captured_cents);

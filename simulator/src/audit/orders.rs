@@ -130,11 +130,11 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
     match told.reason.as_str() {
         "order_already_paid" => {
             let is_captured = |it: &&Case<'_>| it.story.truth_at(told.at_ms).phase == Phase::Captured;
-            if case.story.payment.subscription.is_some() {
-                return false;
-            }
-            let others: Vec<_> =
-                cases.iter().copied().filter(|it| it.name() != case.name()).filter(is_captured).collect();
+            let subscription = &case.story.payment.subscription;
+            let is_rival = |it: &&Case<'_>| {
+                it.name() != case.name() && (subscription.is_none() || it.story.payment.subscription != *subscription)
+            };
+            let others: Vec<_> = cases.iter().copied().filter(is_rival).filter(is_captured).collect();
             // A payment that was told before its order came is the payer only if it fits.
             // The currency of one that is still being decided cannot be known, so its amount is enough.
             let has_the_amount = |it: &&Case<'_>| {

@@ -95,7 +95,7 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
     let is_counted = order.check_of(key).is_some();
     let needs_no_check = told_here.is_some_and(|paid| paid.part.is_old() || order.terms.is_none()) || stake.is_gone();
     let second = bid.as_second_payment(order).filter(|_| !needs_no_check && !is_counted);
-    let wrong_price = bid.as_wrong_price(order).filter(|_| !needs_no_check);
+    let wrong_price = if needs_no_check { bid.as_unknown_share(order) } else { bid.as_wrong_price(order) };
     // A discount or a tax may explain the difference, which the next lookup will show.
     let may_be_explained = wrong_price.is_some() && second.is_none() && payment.evidence.about.has_unread_prices;
     let mut wait =

@@ -78,6 +78,15 @@ impl Bid<'_> {
         Objection::over(HoldReason::OrderMismatch, differences)
     }
 
+    /// Whether the old handler's share completes an order that has had others since is then anybody's guess.
+    pub(super) fn as_unknown_share(&self, order: &Order) -> Option<Objection> {
+        let is_unknown = self.stake.is_old && self.stake.paid.is_none() && order.is_share(self.stake);
+        let has_new_share = order.stakes().any(|(_, stake)| !stake.is_old && !stake.is_gone());
+        let detail = "it is a share from before the takeover, and nobody states its amount";
+        (is_unknown && has_new_share && order.completion.is_none())
+            .then(|| Objection::new(HoldReason::OrderMismatch, detail))
+    }
+
     /// Whether the order has all its money, once this is accepted.
     pub(super) fn completes(&self, order: &Order) -> bool {
         match &order.terms {

@@ -2,10 +2,15 @@
 //!
 //! Few providers give a time of payment, so whatever is said narrows it from one side or the other.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::is_default;
 use crate::{Amount, Observation, Operation, Stage, Timestamp};
+
+/// A lookup can go on showing a payment as unpaid for this long after the old handler has fulfilled it.
+const LOOKUP_LAG: Duration = Duration::from_secs(300);
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,8 +40,8 @@ impl Takeover {
         match paid_at {
             Some(paid_at) if paid_at < took_over_at => Side::Before,
             Some(_) => Side::After,
-            None if self.unpaid_at >= took_over_at => Side::After,
             None if self.paid_by.is_some_and(|paid_by| paid_by < took_over_at) => Side::Before,
+            None if self.unpaid_at >= took_over_at => Side::After,
             None => Side::Unknown,
         }
     }
@@ -94,7 +99,7 @@ impl Takeover {
     pub(crate) fn note_lookup(&mut self, found: &Observation, now: Timestamp) {
         match found.stage {
             Some(Stage::Paid) => self.note_paid(found.as_of.unwrap_or(now)),
-            Some(_) => self.note_unpaid(now),
+            Some(_) => self.note_unpaid(found.as_of.unwrap_or_default().max(now - LOOKUP_LAG)),
             None => {}
         }
     }
