@@ -6,7 +6,7 @@ use crate::model::notification::{Notification, State};
 use crate::model::order::Order;
 use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
-use crate::model::time::{optional_rfc3339, rfc3339};
+use crate::model::time::{OptionalRfc3339, Rfc3339};
 use crate::model::timeline::Timeline;
 use crate::movement::{Movement, movements};
 use crate::{
@@ -45,10 +45,10 @@ pub struct PaymentView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<Preview>,
     /// When its status, effects or holds last changed.
-    #[serde(with = "rfc3339")]
+    #[serde(with = "Rfc3339")]
     pub changed_at: Timestamp,
     /// When it is next worked on, if ever.
-    #[serde(with = "optional_rfc3339")]
+    #[serde(with = "OptionalRfc3339")]
     pub due_at: Option<Timestamp>,
     /// Every effect, in order.
     pub effects: Vec<EffectView>,
@@ -96,7 +96,7 @@ pub struct EffectView {
 #[non_exhaustive]
 pub struct TimelineEntry {
     /// When it last happened.
-    #[serde(with = "rfc3339")]
+    #[serde(with = "Rfc3339")]
     pub at: Timestamp,
     /// What sort of step it was.
     pub step: Step,
@@ -150,7 +150,7 @@ pub struct NotificationView {
     /// Its type.
     pub event: String,
     /// When it was stored.
-    #[serde(with = "rfc3339")]
+    #[serde(with = "Rfc3339")]
     pub received_at: Timestamp,
     /// `pending`, `kept` (as evidence), `applied` or `ignored`.
     pub state: &'static str,

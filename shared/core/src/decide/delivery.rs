@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use super::next_due::POSTPONEMENT_MAX;
+use crate::model::names::clipped;
 use crate::model::outbox::Lease;
 use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
 use crate::ports::{DeliveryError, Receipt};
 use crate::settings::Timing;
-use crate::{Step, Timestamp};
+use crate::{DeliveryState, Step, Timestamp};
 
 pub(crate) const NO_ANSWER: &str = "no answer in time";
+const REFUSAL_CHARS_MAX: usize = 300;
 /// A shop that asks for longer is tried again after this anyway.
 const RETRY_AFTER_MAX: Duration = Duration::from_secs(3600);
 /// How long a pause can outlast its setting, over and above the settings' own cache.
@@ -53,13 +55,11 @@ pub(crate) fn take_lease(payment: &mut Payment, lease: &Lease, now: Timestamp, d
 pub(crate) fn record(payment: &mut Payment, attempt: &Attempt<'_>, timing: &Timing) {
     let is_holder = payment.outbox.is_leased_to(attempt.holder);
     let is_acknowledged = matches!(attempt.outcome, Outcome::Acknowledged(_));
+    let entries = &payment.outbox.entries;
+    let place = entries.iter().position(|entry| entry.is_same_sending(attempt.sent) && !entry.is_settled());
     // An acknowledgement is true whoever holds the lease. Anything else is for the holder to act on.
-    if (is_holder || is_acknowledged)
-        && let Some(entry) = payment.outbox.awaiting_answer(attempt.sent)
-    {
-        let backoff = timing.retry(entry.failures, attempt.chance);
-        let note = apply(payment, attempt, backoff);
-        let text = format!("#{} {note}", attempt.sent.sequence);
+    if let Some(place) = place.filter(|_| is_holder || is_acknowledged) {
+        let text = format!("#{} {}", attempt.sent.sequence, apply(payment, place, attempt, timing));
         payment.timeline.add(attempt.ended_at, Step::Delivery, text.trim_end());
     }
     let can_go_on = is_acknowledged && payment.outbox.sendable().is_some();
@@ -72,39 +72,34 @@ pub(crate) fn record(payment: &mut Payment, attempt: &Attempt<'_>, timing: &Timi
 }
 
 /// Gives a few words for the timeline.
-fn apply(payment: &mut Payment, attempt: &Attempt<'_>, backoff: Duration) -> String {
-    let sequence = attempt.sent.sequence;
-    let now = attempt.ended_at;
-    match &attempt.outcome {
+fn apply(payment: &mut Payment, place: usize, attempt: &Attempt<'_>, timing: &Timing) -> String {
+    let (outbox, now) = (&mut payment.outbox, attempt.ended_at);
+    let entry = &mut outbox.entries[place];
+    let backoff = timing.retry(entry.failures, attempt.chance);
+    let (wait, note) = match &attempt.outcome {
         Outcome::Acknowledged(receipt) => {
-            payment.outbox.record_acknowledgement(sequence);
-            format!("delivered {}", receipt.note)
+            entry.settle(DeliveryState::Delivered);
+            (None, format!("delivered {}", receipt.note))
         }
         Outcome::NotAcknowledged(DeliveryError::Refused(reason)) => {
-            payment.outbox.record_refusal(sequence, reason);
+            entry.state = DeliveryState::Refused;
+            entry.refusal = clipped(if reason.is_empty() { "no reason was given" } else { reason }, REFUSAL_CHARS_MAX);
             payment.changed_at = now;
-            format!("refused: {reason}")
+            (None, format!("refused: {reason}"))
         }
         Outcome::NotAcknowledged(DeliveryError::Failed { cause, retry_after }) => {
-            let asked_wait = retry_after.unwrap_or_default().min(RETRY_AFTER_MAX);
-            payment.outbox.record_failure(sequence, now + backoff.max(asked_wait));
-            format!("failed: {cause}")
+            (Some(backoff.max(retry_after.unwrap_or_default().min(RETRY_AFTER_MAX))), format!("failed: {cause}"))
         }
-        Outcome::Unanswered => {
-            payment.outbox.record_silence(sequence, now + backoff);
-            format!("failed: {NO_ANSWER}")
-        }
+        Outcome::Unanswered => (Some(backoff), format!("failed: {NO_ANSWER}")),
+        Outcome::Paused => (Some(backoff.min(PAUSE_STEP_MAX)), "waits: effects are paused".to_owned()),
         Outcome::Postponed => {
-            payment.outbox.retry_at = Some(now + backoff.min(POSTPONEMENT_MAX));
-            "waits its turn: the shop is not answering".to_owned()
+            outbox.retry_at = Some(now + backoff.min(POSTPONEMENT_MAX));
+            return "waits its turn: the shop is not answering".to_owned();
         }
-        Outcome::Paused => {
-            payment.outbox.record_failure(sequence, now + backoff.min(PAUSE_STEP_MAX));
-            "waits: effects are paused".to_owned()
-        }
-        Outcome::OutOfTime => {
-            payment.outbox.retry_at = None;
-            "waits for the next invocation".to_owned()
-        }
-    }
+        Outcome::OutOfTime => (None, "waits for the next invocation".to_owned()),
+    };
+    entry.failures = entry.failures.saturating_add(wait.is_some().into());
+    outbox.retry_at = wait.map(|wait| now + wait);
+    outbox.was_silent = matches!(attempt.outcome, Outcome::Unanswered);
+    note
 }

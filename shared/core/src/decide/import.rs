@@ -3,9 +3,10 @@
 use super::operator::Operator;
 use super::takeover;
 use crate::model::evidence::{Charge, Refunds};
+use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
 use crate::model::told::{Change, Paid, Part};
-use crate::{Amount, Currency, EffectType, Error, PaymentKey, Reference, Timestamp};
+use crate::{Amount, Currency, DeliveryState, EffectType, Error, PaymentKey, Reference, Timestamp};
 
 /// A payment that has been fulfilled by other means.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,14 +91,20 @@ pub(crate) fn undo(
     Ok(())
 }
 
-/// A `payment.paid` that was decided before the import, and is still to be sent, would fulfil the order again.
+/// A `payment.paid` that was decided before the import would fulfil the order again. An operator can take back the
+/// dismissal of a refused one.
+fn may_yet_fulfil(entry: &OutboxEntry) -> bool {
+    let may_yet_be_sent = !entry.is_settled() || entry.is_dismissed_refusal();
+    matches!(entry.effect_type, EffectType::Paid | EffectType::Linked) && may_yet_be_sent
+}
+
 pub(crate) fn has_paid_to_withdraw(payment: &Payment) -> bool {
-    payment.outbox.has_unsent(EffectType::Paid) || payment.outbox.has_unsent(EffectType::Linked)
+    payment.outbox.entries.iter().any(may_yet_fulfil)
 }
 
 pub(crate) fn withdraw_paid(payment: &mut Payment, operator: &Operator, now: Timestamp) {
-    payment.outbox.withdraw_unsent(EffectType::Paid);
-    payment.outbox.withdraw_unsent(EffectType::Linked);
+    let unsent = payment.outbox.entries.iter_mut().filter(|entry| may_yet_fulfil(entry));
+    unsent.for_each(|entry| entry.settle(DeliveryState::Dismissed));
     if let Some(paid) = payment.told.paid() {
         payment.told.note_handled(Paid { part: Part::Handled, ..paid.clone() });
     }

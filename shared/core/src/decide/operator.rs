@@ -63,7 +63,8 @@ impl Operator {
 pub(crate) fn retry(payment: &mut Payment, operator: &Operator, now: Timestamp) -> Result<(), Error> {
     operator.check_hold(payment.hold_id())?;
     operator.record(payment, "retry", now);
-    payment.outbox.retry(now);
+    payment.outbox.refused_mut().into_iter().for_each(|entry| entry.reopen(now));
+    payment.outbox.retry_at = payment.outbox.retry_at.map(|_| now);
     if payment.needs_rereading() {
         payment.evidence.claims.wants_rereading = true;
     }
@@ -135,8 +136,8 @@ pub(crate) fn dismiss(payment: &mut Payment, operator: &Operator, now: Timestamp
     let hold = payment.first_hold().ok_or(NOT_HELD)?;
     operator.record(payment, &format!("dismissal of {}", hold.reason), now);
     payment.changed_at = now;
-    if hold.reason == HoldReason::Refused {
-        payment.outbox.dismiss_refused();
+    if let Some(refused) = payment.outbox.refused_mut() {
+        refused.state = DeliveryState::Dismissed;
     } else {
         payment.holds.retain(|open| open.reason != hold.reason);
         _ = payment.told.apply(&Change::HoldEnded(hold.reason));
@@ -189,14 +190,14 @@ pub(crate) fn note_sync(payment: &mut Payment, operator: &Operator, now: Timesta
 
 /// Gives up on an effect that the shop has not taken, so that the next can go. Doing so again changes nothing.
 pub(crate) fn skip(payment: &mut Payment, sequence: u32, operator: &Operator, now: Timestamp) -> Result<(), Error> {
-    let entry = payment.outbox.entries.iter().find(|entry| entry.sequence == sequence);
-    match entry.map(|it| it.state) {
-        Some(DeliveryState::Dismissed) => return Ok(()),
-        Some(DeliveryState::Delivered) | None => return Err(Error::Conflict("the effect is no longer waiting")),
-        Some(DeliveryState::Pending | DeliveryState::Refused) => {}
+    let is_head = payment.outbox.head().is_some_and(|head| head.sequence == sequence);
+    match payment.outbox.entries.iter_mut().find(|entry| entry.sequence == sequence) {
+        Some(entry) if entry.state == DeliveryState::Dismissed => return Ok(()),
+        Some(entry) if !entry.is_settled() => entry.settle(DeliveryState::Dismissed),
+        _ => return Err(Error::Conflict("the effect is no longer waiting")),
     }
     operator.record(payment, &format!("skip of #{sequence}"), now);
-    payment.outbox.skip(sequence);
+    payment.outbox.retry_at.take_if(|_| is_head);
     payment.changed_at = now;
     if payment.outbox.has_overflowed {
         payment.wake(now);
@@ -257,6 +258,6 @@ pub(crate) fn erase(payment: &mut Payment, operator: &Operator, now: Timestamp) 
         operator.record(payment, "erasure", now);
     }
     payment.evidence.erase();
-    payment.outbox.erase_details();
+    payment.outbox.entries.iter_mut().for_each(OutboxEntry::erase_details);
     Ok(())
 }

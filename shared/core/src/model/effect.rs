@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::time::rfc3339;
+use super::time::Rfc3339;
 use crate::{
     Amount, ConfirmedBy, Currency, Details, EffectType, HoldReason, OrderCheck, OrderStatus, Particulars, PaymentId,
     PaymentKey, Reference, Status, Timestamp,
@@ -18,7 +18,7 @@ pub struct Effect {
     #[serde(rename = "type")]
     pub effect_type: EffectType,
     /// When it was decided.
-    #[serde(with = "rfc3339")]
+    #[serde(with = "Rfc3339")]
     pub timestamp: Timestamp,
     /// What it happened to.
     pub data: EffectData,
@@ -137,7 +137,7 @@ impl Effect {
             particulars: Particulars::default(),
             details: Details::new(),
         };
-        Self { id: id.into(), effect_type, timestamp: timestamp.whole_seconds(), data }
+        Self { id: id.into(), effect_type, timestamp: timestamp.whole_second(), data }
     }
 
     /// The body that is sent.

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::digest::digest;
+use super::is_default;
 use super::names::clipped;
-use super::time::optional_rfc3339;
+use super::time::OptionalRfc3339;
 use crate::{Amount, Currency, NoticeKind, PaymentId, Timestamp};
 
 const TEXT_CHARS_MAX: usize = 255;
@@ -12,45 +13,36 @@ const TEXT_CHARS_MAX: usize = 255;
 const PLANS_MAX: usize = 20;
 
 /// The fields that an effect has only where they are known.
+#[serde_with::apply(
+    _ => #[serde(default, skip_serializing_if = "is_default")],
+    Option<Timestamp> => #[serde(with = "OptionalRfc3339")],
+)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 #[non_exhaustive]
 pub struct Particulars {
     /// The provider's id for the buyer.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub customer: Option<String>,
     /// The provider's id for the subscription.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subscription: Option<String>,
     /// The provider's id for the invoice.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub invoice: Option<String>,
     /// The provider's id for the merchant's account.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
     /// `card`, `pix`, `boleto`, or the provider's own word.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
     /// When it happened, by the provider's clock.
-    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub occurred_at: Option<Timestamp>,
     /// The provider's code for a decline, a dispute or a warning.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// The deadline for the merchant's answer to a dispute or an inquiry.
-    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub respond_by: Option<Timestamp>,
     /// The end of the subscription's period.
-    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub paid_until: Option<Timestamp>,
     /// What a subscription is for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plans: Vec<Plan>,
     /// The end of the subscription's trial.
-    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub trial_until: Option<Timestamp>,
     /// When the subscription is set to end.
-    #[serde(skip_serializing_if = "Option::is_none", with = "optional_rfc3339")]
     pub cancel_at: Option<Timestamp>,
 }
 
@@ -80,21 +72,17 @@ pub(crate) fn kept_plans(plans: &[Plan]) -> Vec<Plan> {
 }
 
 /// What a payment brought the merchant, before any refund. Whatever the provider does not say is `None`, never zero.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 #[non_exhaustive]
 pub struct Proceeds {
     /// What the buyer paid, where interest or a fine makes that more than what was captured for the order.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub gross: Option<Amount>,
     /// What the provider kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fee: Option<Amount>,
     /// What is left.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub net: Option<Amount>,
     /// That of the fee and the net, where the money is settled in another than it was paid in.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub currency: Option<Currency>,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use super::outbox_entry::OutboxEntry;
-use crate::{DeliveryState, EffectType, Timestamp};
+use crate::{DeliveryState, Timestamp};
 
 /// Past this many unacknowledged effects, further changes wait to be told, and are then told as one difference.
 const UNSETTLED_MAX: usize = 16;
@@ -24,7 +24,7 @@ pub(crate) struct Outbox {
     pub(crate) retry_at: Option<Timestamp>,
     /// That failure was a timeout.
     #[serde(rename = "unanswered")]
-    was_silent: bool,
+    pub(crate) was_silent: bool,
     pub(crate) has_archive: bool,
     /// More is true than there was room for, so the payment is decided again once the shop has taken these.
     pub(crate) has_overflowed: bool,
@@ -51,15 +51,6 @@ impl Outbox {
 
     pub(crate) fn refused(&self) -> Option<&OutboxEntry> {
         self.head().filter(|head| head.state == DeliveryState::Refused)
-    }
-
-    /// The entry as it is now, if it still waits for the answer to that sending.
-    pub(crate) fn awaiting_answer(&self, sent: &OutboxEntry) -> Option<&OutboxEntry> {
-        self.entries.iter().find(|entry| entry.is_same_sending(sent) && !entry.is_settled())
-    }
-
-    pub(crate) fn has_unsent(&self, effect_type: EffectType) -> bool {
-        self.entries.iter().any(|entry| entry.effect_type == effect_type && entry.may_yet_be_sent())
     }
 
     pub(super) fn waiting_since(&self) -> Option<Timestamp> {
@@ -89,65 +80,19 @@ impl Outbox {
         self.entries.iter().filter(|entry| !entry.is_settled()).count() >= UNSETTLED_MAX
     }
 
-    pub(crate) fn record_acknowledgement(&mut self, sequence: u32) {
-        self.change(sequence, OutboxEntry::acknowledge);
-        (self.retry_at, self.was_silent) = (None, false);
+    pub(crate) fn refused_mut(&mut self) -> Option<&mut OutboxEntry> {
+        self.entries.iter_mut().find(|entry| !entry.is_settled()).filter(|head| head.state == DeliveryState::Refused)
     }
 
-    pub(crate) fn record_refusal(&mut self, sequence: u32, reason: &str) {
-        self.change(sequence, |entry| entry.refuse(reason));
-        self.retry_at = None;
-    }
-
-    pub(crate) fn record_failure(&mut self, sequence: u32, retry_at: Timestamp) {
-        self.change(sequence, OutboxEntry::count_failure);
-        self.retry_at = Some(retry_at);
-        self.was_silent = false;
-    }
-
-    pub(crate) fn record_silence(&mut self, sequence: u32, retry_at: Timestamp) {
-        self.record_failure(sequence, retry_at);
-        self.was_silent = true;
-    }
-
-    /// Sends a refused effect again, or a failing one without its wait.
-    pub(crate) fn retry(&mut self, now: Timestamp) {
-        if let Some(sequence) = self.refused().map(|entry| entry.sequence) {
-            self.change(sequence, |entry| entry.reopen(now));
-        }
-        self.retry_at = self.retry_at.map(|_| now);
-    }
-
-    /// Sends a settled effect again. It may come from the archive.
+    /// Sends an effect again, with no wait. It may come from the archive.
     pub(crate) fn resend(&mut self, entry: &OutboxEntry, now: Timestamp) {
-        if let Err(place) = self.entries.binary_search_by_key(&entry.sequence, |entry| entry.sequence) {
+        let found = self.entries.binary_search_by_key(&entry.sequence, |entry| entry.sequence);
+        let place = found.unwrap_or_else(|place| {
             self.entries.insert(place, entry.clone());
-        }
-        self.change(entry.sequence, |entry| entry.reopen(now));
+            place
+        });
+        self.entries[place].reopen(now);
         self.retry_at = None;
-    }
-
-    pub(crate) fn dismiss_refused(&mut self) {
-        if let Some(sequence) = self.refused().map(|entry| entry.sequence) {
-            self.change(sequence, OutboxEntry::dismiss_refusal);
-        }
-    }
-
-    pub(crate) fn skip(&mut self, sequence: u32) {
-        if self.head().is_some_and(|head| head.sequence == sequence) {
-            self.retry_at = None;
-        }
-        self.change(sequence, OutboxEntry::give_up);
-    }
-
-    pub(crate) fn withdraw_unsent(&mut self, effect_type: EffectType) {
-        for entry in self.entries.iter_mut().filter(|it| it.effect_type == effect_type && it.may_yet_be_sent()) {
-            entry.give_up();
-        }
-    }
-
-    pub(crate) fn erase_details(&mut self) {
-        self.entries.iter_mut().for_each(OutboxEntry::erase_details);
     }
 
     /// Takes out the settled effects that no longer fit. The caller stores them first.
@@ -156,11 +101,5 @@ impl Outbox {
         let excess = settled.saturating_sub(SETTLED_MAX);
         self.has_archive |= excess > 0;
         self.entries.extract_if(.., |entry| entry.is_settled()).take(excess).collect()
-    }
-
-    fn change(&mut self, sequence: u32, change: impl FnOnce(&mut OutboxEntry)) {
-        if let Some(entry) = self.entries.iter_mut().find(|entry| entry.sequence == sequence) {
-            change(entry);
-        }
     }
 }

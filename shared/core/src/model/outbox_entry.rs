@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use super::names::clipped;
 use crate::{
     Amount, ConfirmedBy, Currency, DeliveryState, Details, Effect, EffectData, EffectType, HoldReason, OrderCheck,
     OrderState, Particulars, PaymentKey, Reference, Status, Timestamp,
 };
-
-const REFUSAL_CHARS_MAX: usize = 300;
 
 /// All of an effect's body but the payment's key, and then its delivery.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -50,7 +47,7 @@ pub(crate) struct OutboxEntry {
     pub(crate) state: DeliveryState,
     /// Since it was decided, or since an operator last had it sent again.
     pub(crate) failures: u32,
-    /// The shop's reason for refusing it.
+    /// The shop's reason for refusing it. A dismissal keeps it, which tells that from a skip.
     pub(crate) refusal: String,
     pub(crate) resent_at: Option<Timestamp>,
 }
@@ -64,11 +61,6 @@ impl OutboxEntry {
         self.state == DeliveryState::Dismissed && !self.refusal.is_empty()
     }
 
-    /// An operator can take back the dismissal of a refused effect.
-    pub(super) fn may_yet_be_sent(&self) -> bool {
-        !self.is_settled() || self.is_dismissed_refusal()
-    }
-
     pub(super) fn waiting_since(&self) -> Timestamp {
         self.resent_at.unwrap_or(self.decided_at)
     }
@@ -79,7 +71,7 @@ impl OutboxEntry {
     }
 
     /// An answer to an earlier sending must not settle an effect that an operator has since asked for again.
-    pub(super) fn is_same_sending(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_sending(&self, other: &Self) -> bool {
         self.id == other.id && self.resent_at == other.resent_at
     }
 
@@ -106,35 +98,16 @@ impl OutboxEntry {
             particulars: self.particulars.clone(),
             details: self.details.clone(),
         };
-        Effect { id: self.id.clone(), effect_type: self.effect_type, timestamp: self.decided_at.whole_seconds(), data }
+        Effect { id: self.id.clone(), effect_type: self.effect_type, timestamp: self.decided_at.whole_second(), data }
     }
 
-    pub(super) fn acknowledge(&mut self) {
-        self.state = DeliveryState::Delivered;
-        self.refusal.clear();
-    }
-
-    pub(super) fn refuse(&mut self, reason: &str) {
-        self.state = DeliveryState::Refused;
-        self.refusal = clipped(if reason.is_empty() { "no reason was given" } else { reason }, REFUSAL_CHARS_MAX);
-    }
-
-    pub(super) fn count_failure(&mut self) {
-        self.failures = self.failures.saturating_add(1);
-    }
-
-    /// The shop's reason stays, which tells it from a skip when the dismissal is taken back.
-    pub(super) fn dismiss_refusal(&mut self) {
-        self.state = DeliveryState::Dismissed;
-    }
-
-    pub(super) fn give_up(&mut self) {
-        self.state = DeliveryState::Dismissed;
+    pub(crate) fn settle(&mut self, state: DeliveryState) {
+        self.state = state;
         self.refusal.clear();
     }
 
     /// An operator's order to send it again.
-    pub(super) fn reopen(&mut self, now: Timestamp) {
+    pub(crate) fn reopen(&mut self, now: Timestamp) {
         self.state = DeliveryState::Pending;
         self.failures = 0;
         self.refusal.clear();

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DisplayFromStr};
 
 /// Thirteen digits, so that times sort as text in an index. That lasts until the year 2286.
 const MILLIS_MAX: u64 = 9_999_999_999_999;
@@ -45,10 +46,6 @@ impl Timestamp {
     /// The time from `earlier` to this one, or zero.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
-    }
-
-    pub(crate) fn whole_seconds(self) -> Self {
-        Self(self.0 - self.0 % 1000)
     }
 }
 
@@ -100,32 +97,6 @@ impl FromStr for Timestamp {
 }
 
 /// For `#[serde(with)]`: a time as people and shops read it.
-pub(crate) mod rfc3339 {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::Timestamp;
-
-    pub(crate) fn serialize<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(time)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-    }
-}
-
+pub(crate) type Rfc3339 = As<DisplayFromStr>;
 /// The same, for a time that may be unknown.
-pub(crate) mod optional_rfc3339 {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::Timestamp;
-
-    pub(crate) fn serialize<S: Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
-        time.map(|time| time.to_string()).serialize(serializer)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
-        let text = Option::<String>::deserialize(deserializer)?;
-        text.map(|text| text.parse().map_err(serde::de::Error::custom)).transpose()
-    }
-}
+pub(crate) type OptionalRfc3339 = As<Option<DisplayFromStr>>;
