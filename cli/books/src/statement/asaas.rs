@@ -125,7 +125,8 @@ impl Transaction {
             "TRANSFER" | "TRANSFER_REVERSAL" => Kind::Payout,
             // With no transfer, it paid somebody's QR code.
             "PIX_TRANSACTION_DEBIT" | "PIX_TRANSACTION_DEBIT_REFUND" if self.transfer_id.is_some() => Kind::Payout,
-            name if name.ends_with("_FEE") || name.ends_with("_FEE_REVERSAL") => Kind::Fee,
+            // One that is given back ends in _REVERSAL, _REFUND or _CANCELLED.
+            name if name.split('_').any(|word| word == "FEE") => Kind::Fee,
             _ => Kind::Other,
         }
     }

@@ -190,7 +190,7 @@ async fn find(api: &Api, question: &Question<'_>) -> Result<Option<Listed>> {
         bound("begin_date").is_some_and(|begin| begin <= question.period.start)
             && bound("end_date").is_some_and(|end| end.min(made_at) + SECOND >= question.period.end)
             && report["format"].as_str().is_none_or(|format| format.eq_ignore_ascii_case("csv"))
-            && !matches!(report["status"].as_str(), Some("error" | "failed"))
+            && !matches!(report["status"].as_str(), Some("error" | "failed" | "expired"))
     };
     let listed = |report: &Value| Listed {
         file_name: report["file_name"].as_str().filter(|name| !name.is_empty()).map(str::to_owned),

@@ -1,4 +1,4 @@
-//! PayPal's statement, from its transaction search and its balances. Its replies come with every number as a string.
+//! PayPal's statement, from its transaction search and its balances.
 
 use std::time::Duration;
 
@@ -21,8 +21,9 @@ const LAG_MAX: Duration = Duration::from_secs(3 * 3600);
 
 #[derive(Deserialize)]
 struct Page {
+    #[serde(default)]
     transaction_details: Vec<Details>,
-    total_pages: String,
+    total_pages: u32,
 }
 
 #[derive(Deserialize)]
@@ -52,7 +53,10 @@ struct Sum {
 
 #[derive(Deserialize)]
 struct Balances {
+    #[serde(default)]
     balances: Vec<Held>,
+    /// The time that was asked for, or else the last that PayPal has a balance for.
+    as_of_time: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -87,7 +91,7 @@ async fn read_window(api: &Api, window: &str, question: &Question<'_>, statement
     let mut number = 1;
     loop {
         let page: Page = api.json(&format!("/v1/reporting/transactions?{window}&page_size=500&page={number}")).await?;
-        let total: u32 = page.total_pages.parse().map_err(|_| anyhow!("in the reply, total_pages is not a number"))?;
+        let total = page.total_pages;
         ensure!(number >= total || !page.transaction_details.is_empty(), "page {number} of {total} is empty");
         for Details { transaction_info: transaction } in page.transaction_details {
             let row = transaction.row(question)?;
@@ -105,7 +109,16 @@ async fn read_window(api: &Api, window: &str, question: &Question<'_>, statement
 
 async fn balances(api: &Api, at: Timestamp) -> Result<Vec<Sum>> {
     let reply = api.json_if_shown::<Balances>(&format!("/v1/reporting/balances?as_of_time={}", time(at))).await?;
-    Ok(reply.into_iter().flat_map(|reply| reply.balances).map(|held| held.total_balance).collect())
+    let is_of_that_time = |reply: &Balances| {
+        let served = reply.as_of_time.as_deref().and_then(|text| text.parse::<Timestamp>().ok());
+        served.is_none_or(|served| served >= at.whole_second())
+    };
+    Ok(reply
+        .into_iter()
+        .filter(is_of_that_time)
+        .flat_map(|reply| reply.balances)
+        .map(|held| held.total_balance)
+        .collect())
 }
 
 impl Transaction {
@@ -116,7 +129,8 @@ impl Transaction {
             && !matches!(self.transaction_status.as_deref(), Some("D" | "P"));
         match code {
             "T1107" => Kind::Refund,
-            "T1106" | "T1201" | "T1202" => Kind::Dispute,
+            "T1106" | "T1201" | "T1202" | "T1205" | "T1207" | "T1208" => Kind::Dispute,
+            "T1108" | "T1109" => Kind::Fee,
             _ if code.starts_with("T00") && has_come => Kind::Sale,
             _ if code.starts_with("T01") => Kind::Fee,
             _ if code.starts_with("T04") => Kind::Payout,
@@ -141,7 +155,7 @@ impl Transaction {
                 Kind::Refund | Kind::Dispute => self.paypal_reference_id.clone(),
                 Kind::Fee | Kind::Payout | Kind::Other => None,
             },
-            reference: self.custom_field.as_ref().or(self.invoice_id.as_ref()).cloned(),
+            reference: self.custom_field.iter().chain(&self.invoice_id).find(|text| !text.is_empty()).cloned(),
             net: gross.clone() + &fee,
             gross,
             fee,

@@ -16,6 +16,7 @@ use super::api::Api;
 use super::model::{Contents, Kind, Payout, Row, Statement};
 use super::{Question, just_before};
 use crate::finance::Money;
+use crate::output::counted;
 use crate::spool::Spool;
 
 const TRANSACTIONS: &str = "/v1/balance_transactions?limit=100";
@@ -34,6 +35,7 @@ struct Transaction {
     #[serde(rename = "type")]
     kind: String,
     reporting_category: Option<String>,
+    balance_type: Option<String>,
     created: u64,
     amount: i64,
     fee: i64,
@@ -78,13 +80,22 @@ pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Sta
 
     let period = created(question.period.start, question.period.end);
     let mut pages = Pages::new(format!("{TRANSACTIONS}&{period}&expand[]=data.source"));
+    let mut of_other_balances = 0;
     while let Some(transactions) = pages.next::<Transaction>(api, |it| it.id.clone()).await? {
         // Stripe gives the newest first.
         for transaction in transactions.iter().rev() {
+            if !transaction.is_of_the_payments_balance() {
+                of_other_balances += 1;
+                continue;
+            }
             let mut row = transaction.row(question, reference_key)?;
             row.payout_id = paid_out_by.get(&transaction.id)?.or(row.payout_id.take());
             statement.add(row)?;
         }
+    }
+    if of_other_balances > 0 {
+        let movements = counted(of_other_balances, "movement");
+        statement.notes.push(format!("Stripe's other balances, such as Issuing's or a reserve, had {movements}."));
     }
     work_out_balances(api, question, statement).await
 }
@@ -147,7 +158,9 @@ async fn work_out_balances(api: &Api, question: &Question<'_>, statement: &mut S
     let since = question.period.end..SystemHost.now();
     let mut pages = Pages::new(format!("{TRANSACTIONS}&{}", created(since.start, since.end)));
     while let Some(transactions) = pages.next::<Transaction>(api, |it| it.id.clone()).await? {
-        for later in transactions.iter().filter(|it| since.contains(&moment(it.created))) {
+        for later in
+            transactions.iter().filter(|it| it.is_of_the_payments_balance() && since.contains(&moment(it.created)))
+        {
             *closing.entry(later.currency.clone()).or_default() += -money(later.net, &later.currency)?;
         }
     }
@@ -165,11 +178,18 @@ impl Transaction {
         id_of(&self.source)
     }
 
+    /// The others are no part of what is available or pending. Money that moves to one has a row on both sides.
+    fn is_of_the_payments_balance(&self) -> bool {
+        self.balance_type.as_deref().is_none_or(|balance| balance == "payments")
+    }
+
     fn row_kind(&self) -> Kind {
         let is_of_a_dispute = matches!(self.reporting_category.as_deref(), Some("dispute" | "dispute_reversal"))
             || self.source["object"] == "dispute";
         match self.kind.as_str() {
             "charge" | "payment" => Kind::Sale,
+            // A partial capture is booked as the whole charge, less a "refund" of what was never taken.
+            _ if self.reporting_category.as_deref() == Some("partial_capture_reversal") => Kind::Sale,
             "refund" | "payment_refund" | "refund_failure" | "payment_failure_refund" | "payment_reversal" => {
                 Kind::Refund
             }
@@ -182,7 +202,7 @@ impl Transaction {
 
     fn row(&self, question: &Question<'_>, reference_key: &str) -> Result<Row> {
         let (kind, at) = (self.row_kind(), moment(self.created));
-        let charge = if kind == Kind::Sale { self.source_id() } else { id_of(&self.source["charge"]) };
+        let charge = id_of(&self.source["charge"]).or(self.source_id().filter(|_| kind == Kind::Sale));
         Ok(Row {
             at,
             date: question.date(at)?,

@@ -107,14 +107,19 @@ pub(super) struct Calls<'a> {
 
 impl Calls<'_> {
     pub(super) async fn get(&self, path: &str) -> Result<Node, LookupError> {
-        self.ask(path, None).await
+        Ok(self.ask(path, None).await?.0)
+    }
+
+    pub(super) async fn get_body(&self, path: &str) -> Result<Bytes, LookupError> {
+        Ok(self.ask(path, None).await?.1)
     }
 
     pub(super) async fn search(&self, path: &str, query: &Value) -> Result<Node, LookupError> {
-        self.ask(path, Some(query)).await
+        Ok(self.ask(path, Some(query)).await?.0)
     }
 
-    async fn ask(&self, path: &str, query: Option<&Value>) -> Result<Node, LookupError> {
+    /// The reply, and the bytes that it was read from.
+    async fn ask(&self, path: &str, query: Option<&Value>) -> Result<(Node, Bytes), LookupError> {
         let token = self.token(None).await?;
         match self.ask_with(path, query, token.as_ref()).await {
             // A token can be revoked before it expires.
@@ -140,7 +145,7 @@ impl Calls<'_> {
         path: &str,
         query: Option<&Value>,
         token: Option<&HeaderValue>,
-    ) -> Result<Node, LookupError> {
+    ) -> Result<(Node, Bytes), LookupError> {
         let Client { api, base, key_in_query, .. } = self.client;
         let key = key_in_query.as_ref().map(|(name, key)| parameter(name, key.expose_secret().trim()));
         let mut request = base.get_path(&key.map_or_else(|| path.to_owned(), |key| with_query(path, &key)))?;
@@ -156,12 +161,12 @@ impl Calls<'_> {
         if is_about_the_object && reply.as_ref().is_ok_and(|reply| api.not_found_when.holds(Scope::of(reply))) {
             return Err(LookupError::NotFound);
         }
-        body_of(response, &[StatusCode::NOT_FOUND], self.now)?;
+        let body = body_of(response, &[StatusCode::NOT_FOUND], self.now)?;
         let reply = reply?;
         if api.fails_when.holds(Scope::of(&reply)) {
             return Err(LookupError::Failed("the reply says that the call failed".to_owned(), None));
         }
-        Ok(reply)
+        Ok((reply, body))
     }
 
     async fn token(&self, refused: Option<&HeaderValue>) -> Result<Option<HeaderValue>, LookupError> {

@@ -4,10 +4,8 @@ use bytes::Bytes;
 use paylatch_core::ports::Http;
 use paylatch_core::settings::{Section, SettingsError};
 use paylatch_core::{LookupError, Timestamp};
-use serde_json::Value;
 
 use super::client::{Client, Credentials};
-use super::format::Node;
 use super::{Described, Keys};
 
 pub(crate) struct DescribedLogin(Client);
@@ -24,16 +22,6 @@ impl DescribedLogin {
     }
 
     pub(crate) async fn get(&self, http: &dyn Http, path: &str, now: Timestamp) -> Result<Bytes, LookupError> {
-        let reply = self.0.calls(http, now).get(path).await?;
-        Ok(Bytes::from(to_json(reply).to_string()))
-    }
-}
-
-fn to_json(node: Node) -> Value {
-    match node {
-        Node::Absent => Value::Null,
-        Node::Text(text) | Node::Quoted(text, _) => Value::String(text),
-        Node::List(items) => Value::Array(items.into_iter().map(to_json).collect()),
-        Node::Object(fields) => Value::Object(fields.into_iter().map(|(name, node)| (name, to_json(node))).collect()),
+        self.0.calls(http, now).get_body(path).await
     }
 }
