@@ -100,6 +100,7 @@ fn abilities(profile: &Profile) -> [&'static str; 4] {
     let keys = local.get(&name).map(ToString::to_string);
     let reconcile = profile.provider.configure(&Section::new(&name, keys.as_deref())).unwrap();
     let has_statement = crate::statement::PROVIDERS.contains(&profile.provider.name());
-    [reconcile.lookup.is_some(), reconcile.lister.is_some(), reconcile.has_subscriptions, has_statement]
-        .map(|is_able| if is_able { "Yes" } else { "No" })
+    let answer = |is_able: bool| if is_able { "Yes" } else { "No" };
+    let finds = if reconcile.report.is_some() { "With a report user" } else { answer(reconcile.lister.is_some()) };
+    [answer(reconcile.lookup.is_some()), finds, answer(reconcile.has_subscriptions), answer(has_statement)]
 }

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use paylatch_books::{finance, import, reconcile, statement};
-use paylatch_common::{account, layout, local, output, period, settings_file, story, target};
+use paylatch_common::{account, input, layout, local, output, period, settings_file, story, target};
 use paylatch_console as console;
 use paylatch_local::{demo, dev, events, in_memory, send};
 

@@ -10,4 +10,4 @@ mod sheet;
 mod spool;
 pub mod statement;
 
-use paylatch_common::{account, output, period, target};
+use paylatch_common::{account, input, output, period, target};

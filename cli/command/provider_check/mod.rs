@@ -20,7 +20,6 @@ use crate::output::{print_json, print_table, say};
 use crate::settings_file::description::DescriptionFile;
 use crate::settings_file::{DESCRIBED_SECTION_BYTES_MAX, SECTION_BYTES_MAX, Sections};
 
-const SAVED_BYTES_MAX: u64 = 1024 * 1024;
 /// It stands in where no secret is given, and is valid as text, as hex and as base64.
 const NO_SECRET: &str = "00000000";
 /// A saved webhook is older than any provider allows.
@@ -171,13 +170,7 @@ fn sections(file: &DescriptionFile, args: &Args) -> Result<Sections> {
 }
 
 fn saved(path: &Path) -> Result<Vec<u8>> {
-    let in_file = || format!("could not read {}", path.display());
-    ensure!(
-        std::fs::metadata(path).with_context(in_file)?.len() <= SAVED_BYTES_MAX,
-        "{} is over 1 MiB",
-        path.display()
-    );
-    std::fs::read(path).with_context(in_file)
+    crate::input::read(path).with_context(|| format!("could not read {}", path.display()))
 }
 
 /// An editor may have given it a byte order mark. Unlike a webhook's, its exact bytes do not matter.

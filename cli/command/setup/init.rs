@@ -121,7 +121,7 @@ fn create(path: &Path, text: &str) -> Result<()> {
 }
 
 fn append(path: &Path, accounts: &[String], text: &str) -> Result<()> {
-    let present = std::fs::read_to_string(path).with_context(|| format!("could not read {}", path.display()))?;
+    let present = crate::input::read_text(path).with_context(|| format!("could not read {}", path.display()))?;
     let present: toml::Table = present.parse().ok().with_context(|| format!("{} is not TOML", path.display()))?;
     for account in accounts {
         ensure!(!present.contains_key(account), "{} has {account} already", path.display());

@@ -147,7 +147,7 @@ fn text(moment: TookOver) -> String {
 /// so it is replaced whole or not at all.
 pub(super) fn write(path: &Path, accounts: &[String], moment: TookOver) -> Result<()> {
     let path = path.canonicalize()?;
-    let document = std::fs::read_to_string(&path)?.parse::<toml_edit::DocumentMut>();
+    let document = crate::input::read_text(&path)?.parse::<toml_edit::DocumentMut>();
     let mut document = document.ok().with_context(|| format!("{} is not TOML", path.display()))?;
     for account in accounts {
         document[account]["reconcile"][KEY] = toml_edit::value(text(moment));

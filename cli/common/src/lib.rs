@@ -3,6 +3,7 @@
 #![expect(missing_docs, reason = "only the command uses this crate")]
 
 pub mod account;
+pub mod input;
 pub mod layout;
 pub mod local;
 pub mod loopback;

@@ -50,7 +50,7 @@ pub(crate) fn standing(payment: &PaymentView) -> Markup {
 
 /// Whether it has money that the shop has not been told of.
 pub(crate) fn is_withheld(payment: &PaymentView) -> bool {
-    payment.movements.iter().any(|movement| movement.effect.is_none())
+    payment.movements.iter().any(|movement| movement.effect.is_none() && !movement.kind.is_fee())
 }
 
 pub(crate) fn payments(payments: &[PaymentView]) -> Markup {

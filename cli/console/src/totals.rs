@@ -50,9 +50,11 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
     while let Some(payments) = scan.next_page().await? {
         for payment in &payments {
             for movement in payment.movements.iter().filter(|movement| period.contains(&movement.at())) {
-                let sums = currencies.entry(movement.currency.clone()).or_default();
-                sums.by_account.entry(payment.key.provider.clone()).or_default().add(movement);
-                sums.whole.add(movement);
+                for currency in Totals::currencies(movement) {
+                    let sums = currencies.entry(currency.clone()).or_default();
+                    sums.by_account.entry(payment.key.provider.clone()).or_default().add(movement, currency.as_ref());
+                    sums.whole.add(movement, currency.as_ref());
+                }
             }
         }
     }

@@ -35,6 +35,7 @@ pub use model::codes::{
     OrderStatus, Origin, Stage, Status, Step, UnknownCode,
 };
 pub use model::effect::{Effect, EffectData, OrderState};
+pub use model::fee::Fee;
 pub use model::hold::{Difference, Hold};
 pub use model::names::{BadName, Currency, PaymentId, PaymentKey, Reference};
 pub use model::news::{Notice, Particulars, Plan, Proceeds, Purchase, Twin};

@@ -1,6 +1,7 @@
 //! The optional abilities of a provider that show what no webhook announced: its lists, and its report.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -12,6 +13,11 @@ use crate::{Amount, LookupError, Observation, PaymentId, Timestamp};
 pub trait Lister: Send + Sync {
     /// One page, for one call to the provider. A row may come again on a later page.
     async fn list(&self, http: &dyn Http, query: &ListQuery<'_>) -> Result<ListPage, LookupError>;
+
+    /// How far behind the present its lists may stay, as where they are daily reports.
+    fn delay(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 /// What a [`Lister`] is asked.
@@ -50,12 +56,16 @@ pub struct ListPage {
     pub rows: Vec<Listed>,
     /// Where the list goes on, if it does.
     pub next: Option<String>,
+    /// For a list with a [`Lister::delay`]: the time that it has got to with this page. The next reading starts there.
+    pub reached: Option<Timestamp>,
+    /// What the provider will never show, for the log.
+    pub gap: Option<String>,
 }
 
 impl ListPage {
     /// These rows.
     pub fn new(rows: Vec<Listed>, next: Option<String>) -> Self {
-        Self { rows, next }
+        Self { rows, next, ..Self::default() }
     }
 }
 
@@ -84,6 +94,8 @@ pub enum ListEntry {
     Whole(Box<Observation>),
     /// One change, as its webhook says it. The id is the one value that such a webhook is deduped on.
     Event(String, Box<Observation>),
+    /// Some of its steps, as their webhooks say them. They are taken in together, so money that came and went ships nothing.
+    Steps(Vec<Observation>),
     /// Only that its money moved, in the record with this id, at this time.
     Movement(String, Option<Timestamp>),
 }

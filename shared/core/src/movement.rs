@@ -1,6 +1,6 @@
 //! A payment's money as finance counts it: one entry for each time that some came or went.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::model::outbox_entry::OutboxEntry;
@@ -27,14 +27,15 @@ pub struct Movement {
     pub subscription: Option<String>,
     /// The provider's id for the payment's invoice.
     pub invoice: Option<String>,
-    /// The fee and the net of the whole payment, which stand on its first movement.
+    /// The fee and the net of the whole payment, which stand on its first movement. A later fee is a movement of its own,
+    /// with an amount of zero.
     pub proceeds: Proceeds,
-    /// The effect that tells it, and how far that has got. `None`: it is withheld from the shop.
+    /// The effect that tells it, and how far that has got. `None`: it is a fee, or is withheld from the shop.
     pub effect: Option<(String, DeliveryState)>,
 }
 
 /// What sort of money came or went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -53,12 +54,24 @@ pub enum MovementKind {
     ChargebackReversed,
     /// It was sent to somebody.
     Payout,
+    /// The provider charged for a refund.
+    RefundFee,
+    /// The provider charged for a dispute, however that ends.
+    DisputeFee,
+    /// The provider gave a fee back, with a refund or a won dispute.
+    FeeReturned,
 }
 
 impl MovementKind {
     /// Whether the merchant has less for it.
     pub fn is_outgoing(self) -> bool {
         matches!(self, Self::PaymentUndone | Self::Refund | Self::Chargeback | Self::Payout)
+            || matches!(self, Self::RefundFee | Self::DisputeFee)
+    }
+
+    /// Whether it is only between the merchant and the provider, so that no effect tells it.
+    pub fn is_fee(self) -> bool {
+        matches!(self, Self::RefundFee | Self::DisputeFee | Self::FeeReturned)
     }
 }
 
@@ -85,6 +98,9 @@ pub(crate) fn movements(payment: &Payment, effects: &[OutboxEntry]) -> Vec<Movem
     }
     books.add_proceeds();
     books.add_refunded_interest();
+    if payment.ignored.is_none() {
+        books.add_fees();
+    }
     books.movements
 }
 
@@ -182,6 +198,17 @@ impl Books<'_> {
             payment.evidence.refunds.confirmed.total().min(gross).saturating_sub(payment.evidence.refunded());
         if let Some(last) = self.movements.iter_mut().rfind(|it| it.kind == MovementKind::Refund) {
             last.amount = last.amount.map(|amount| amount.saturating_add(interest));
+        }
+    }
+
+    fn add_fees(&mut self) {
+        let payment = self.payment;
+        for fee in payment.evidence.about.fees.iter() {
+            self.push(fee.kind, Some(Amount::ZERO), fee.occurred_at, fee.noticed_at, None);
+            if let Some(movement) = self.movements.last_mut() {
+                movement.currency = Some(fee.currency.clone());
+                movement.proceeds.fee = Some(fee.amount);
+            }
         }
     }
 

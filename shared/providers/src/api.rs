@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{ACCEPT, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode};
-use paylatch_core::ports::{Http, HttpError, retry_after, time_until_reset};
+use paylatch_core::ports::{Http, HttpError, LongAnswer, retry_after, time_until_reset};
 use paylatch_core::settings::{Section, SettingsError, secure_url};
 use paylatch_core::{Lookup, LookupError, Observation, PaymentId, Question, Timestamp};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -71,6 +71,14 @@ impl Endpoint {
     /// For an endpoint whose URL is a base. Whatever came from outside in `path` is escaped already.
     pub(crate) fn get_path(&self, path: &str) -> Result<Request<Bytes>, LookupError> {
         self.request_to(Method::GET, format!("{}{path}", self.template), Bytes::new())
+    }
+
+    /// The same, for what may be a report: long, and no JSON.
+    pub(crate) fn download(&self, path: &str) -> Result<Request<Bytes>, LookupError> {
+        let mut request = self.get_path(path)?;
+        request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, */*"));
+        request.extensions_mut().insert(LongAnswer);
+        Ok(request)
     }
 
     /// Calls through this endpoint, whose URL is a base with no `{id}`.

@@ -216,6 +216,12 @@ impl Node {
             .transpose()
     }
 
+    /// The same where it may be negative: its size, and whether it is. `None` if it cannot be read.
+    pub(crate) fn signed_minor_units(&self, name: &str, decimals: u32) -> Option<(Amount, bool)> {
+        let count: i64 = self.optional(name).ok()??;
+        Some((Amount::from_minor_units(count.unsigned_abs(), decimals).ok()?, count < 0))
+    }
+
     /// These fields as text, with `null` for the absent, which removes an earlier event's value.
     pub(crate) fn details(&self, names: &[&str]) -> Details {
         names.iter().map(|name| ((*name).to_owned(), self.text(name).into())).collect()

@@ -1,7 +1,7 @@
 //! An account's API, for commands that read more of it than payments. No function uses this.
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, StatusCode};
 use paylatch_core::ports::Http;
 use paylatch_core::settings::{Section, SettingsError};
@@ -48,16 +48,11 @@ impl Login {
         Ok(endpoint.map(|endpoint| Self(Way::Fixed(endpoint))))
     }
 
-    /// The body at this path, in which whatever came from outside is [`Self::escaped`]. A described provider's is JSON
-    /// with every number as a string.
+    /// The body at this path, in which whatever came from outside is [`Self::escaped`].
     pub async fn get(&self, http: &dyn Http, path: &str, now: Timestamp) -> Result<Bytes, LookupError> {
         match &self.0 {
             Way::Described(login) => login.get(http, path, now).await,
-            Way::Fixed(endpoint) => {
-                let mut request = endpoint.get_path(path)?;
-                request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, */*"));
-                call(http, request, &[StatusCode::NOT_FOUND], now).await
-            }
+            Way::Fixed(endpoint) => call(http, endpoint.download(path)?, &[StatusCode::NOT_FOUND], now).await,
         }
     }
 

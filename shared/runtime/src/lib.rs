@@ -35,7 +35,7 @@ pub use async_trait::async_trait;
 pub use aws::{Aws, DynamoStore, Parameters, SqsQueue};
 pub use effects::{Destination, signed_request};
 pub use host::SystemHost;
-pub use net::{Net, ReportNet};
+pub use net::Net;
 pub use paylatch_core::ports::{DeliveryError, Effects, Receipt};
 pub use paylatch_core::{Effect, EffectData, EffectType};
 pub use telemetry::{causes, describe};

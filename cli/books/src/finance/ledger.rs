@@ -1,10 +1,11 @@
 //! The ledger's row for one movement of money.
 
 use anyhow::Result;
-use paylatch_core::{Amount, Movement, PaymentView};
+use paylatch_core::{Movement, PaymentView};
 
 use super::Money;
 use super::spreadsheet::Cell;
+use super::totals::signed_fee;
 use crate::period::Period;
 
 pub(super) const COLUMNS: [&str; 18] = [
@@ -36,8 +37,11 @@ pub(super) fn cells(payment: &PaymentView, movement: &Movement, period: &Period)
 
     let proceeds = &movement.proceeds;
     let fee_currency = proceeds.currency.as_ref().or(currency).filter(|_| proceeds.fee.or(proceeds.net).is_some());
-    let settled = |amount: Option<Amount>| Cell::number(amount.map(|amount| Money::from(amount).text(fee_currency)));
+    let settled = |sum: Option<Money>| Cell::number(sum.map(|sum| sum.text(fee_currency)));
+    let fee = signed_fee(movement);
+    let net = if movement.kind.is_fee() { fee.clone().map(|fee| -fee) } else { proceeds.net.map(Money::from) };
     let effect = movement.effect.as_ref();
+    let withheld = (!movement.kind.is_fee()).then(|| "withheld".to_owned());
     Ok([
         Cell::Text(period.local(movement.at())?.date().to_string()),
         time(movement.at())?,
@@ -49,12 +53,12 @@ pub(super) fn cells(payment: &PaymentView, movement: &Movement, period: &Period)
         Cell::number(movement.amount.map(|amount| signed(amount).text(currency))),
         Cell::text(currency),
         Cell::text(movement.method.as_ref()),
-        settled(proceeds.fee),
-        settled(proceeds.net),
+        settled(fee),
+        settled(net),
         Cell::text(fee_currency),
         time(movement.noticed_at)?,
         Cell::text(effect.map(|(id, _)| id)),
-        Cell::Text(effect.map_or_else(|| "withheld".to_owned(), |(_, state)| state.to_string())),
+        Cell::text(effect.map(|(_, state)| state.to_string()).or(withheld).as_ref()),
         Cell::text(movement.subscription.as_ref()),
         Cell::text(movement.invoice.as_ref()),
     ])

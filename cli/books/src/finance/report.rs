@@ -58,8 +58,11 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let add = |payment: &PaymentView| {
         for movement in payment.movements.iter().filter(|movement| period.contains(&movement.at())) {
             let date = args.scope.period.local(movement.at())?.date();
-            days.entry((date, payment.key.provider.clone(), movement.currency.clone())).or_default().add(movement);
-            whole.entry(movement.currency.clone()).or_default().add(movement);
+            for currency in Totals::currencies(movement) {
+                let day = (date, payment.key.provider.clone(), currency.clone());
+                days.entry(day).or_default().add(movement, currency.as_ref());
+                whole.entry(currency.clone()).or_default().add(movement, currency.as_ref());
+            }
         }
         Ok(())
     };

@@ -1,6 +1,6 @@
 //! The sums of some movements of money, all in one currency.
 
-use paylatch_core::{Movement, MovementKind};
+use paylatch_core::{Currency, Movement, MovementKind};
 
 use super::Money;
 
@@ -19,9 +19,25 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn add(&mut self, movement: &Movement) {
+    /// Those whose totals the movement changes: its own, and that of its fee.
+    pub fn currencies(movement: &Movement) -> Vec<Option<Currency>> {
+        let mut currencies = vec![movement.currency.clone(), fee_currency(movement).cloned()];
+        currencies.dedup();
+        currencies
+    }
+
+    /// Adds as much of the movement as is in this currency.
+    pub fn add(&mut self, movement: &Movement, currency: Option<&Currency>) {
+        if let Some(fee) = signed_fee(movement) {
+            let is_in_it = fee_currency(movement) == currency;
+            *self.fees.get_or_insert_default() += if is_in_it { fee } else { Money::default() };
+        }
+        if movement.currency.as_ref() != currency {
+            return;
+        }
         if movement.kind == MovementKind::Payment {
-            self.add_payment(movement);
+            self.payments += 1;
+            self.unknown_fees += u64::from(movement.proceeds.fee.is_none());
         }
         let Some(amount) = movement.amount.map(Money::from) else {
             self.unknown_amounts += 1;
@@ -38,18 +54,18 @@ impl Totals {
         }
     }
 
-    fn add_payment(&mut self, movement: &Movement) {
-        self.payments += 1;
-        // A fee that was taken in another currency cannot be added to this one's. The ledger has it.
-        let proceeds = &movement.proceeds;
-        let is_in_its_currency = proceeds.currency.is_none() || proceeds.currency == movement.currency;
-        match proceeds.fee.filter(|_| is_in_its_currency) {
-            Some(fee) => *self.fees.get_or_insert_default() += fee.into(),
-            None => self.unknown_fees += 1,
-        }
-    }
-
     pub fn before_fees(&self) -> Money {
         self.paid.clone() - &self.refunded - &self.charged_back - &self.paid_out
     }
+}
+
+/// Negative where the provider gave it back.
+pub(super) fn signed_fee(movement: &Movement) -> Option<Money> {
+    let fee = Money::from(movement.proceeds.fee?);
+    Some(if movement.kind == MovementKind::FeeReturned { -fee } else { fee })
+}
+
+/// A provider takes its fee in the currency that it settles in.
+fn fee_currency(movement: &Movement) -> Option<&Currency> {
+    movement.proceeds.fee.and(movement.proceeds.currency.as_ref()).or(movement.currency.as_ref())
 }

@@ -17,11 +17,17 @@ use crate::sheet::rows::Row;
 use crate::sheet::{BadRows, Source, Spelling, status};
 use crate::spool::Spool;
 
+/// A payment keeps 1,000 captures and refunds, and each has a few rows.
+const ROWS_OF_A_PAYMENT_MAX: usize = 5000;
+
 pub(super) struct Statements {
     pub(super) provider: String,
-    layout: Layout,
-    /// The rows of each payment, which may lie anywhere in the file.
-    rows: Spool<Vec<Row>>,
+    /// That of each file.
+    layouts: Vec<Layout>,
+    /// Each payment, with the number of its rows. They may lie anywhere in the files.
+    payments: Spool<(PaymentId, usize)>,
+    /// Each row with the number of its file, under its own number and its payment's id.
+    rows: Spool<(usize, Row)>,
 }
 
 enum Layout {
@@ -45,8 +51,9 @@ impl Said {
 }
 
 impl Statements {
-    /// No real payment has so many stages, and each further row costs more than the last.
-    const ROWS_OF_A_PAYMENT_MAX: usize = 500;
+    pub(super) fn new(provider: String) -> Result<Self> {
+        Ok(Self { provider, layouts: Vec::new(), payments: Spool::new()?, rows: Spool::new()? })
+    }
 
     pub(super) async fn read(
         path: &Path,
@@ -57,14 +64,27 @@ impl Statements {
         let source = Source::open(path, spelling)?;
         let (provider, layout) = Layout::find(&source, spelling.decimal_mark, provider, pipeline).await?;
         let audit = pipeline.audit(&provider).await?;
-        let statements = Self { provider, layout, rows: Spool::new()? };
+        let mut statements = Self::new(provider)?;
+        statements.add(&source, layout, &audit)?;
+        Ok(statements)
+    }
 
+    /// For a report that is as its provider wrote it.
+    pub(super) fn add_download(&mut self, body: &[u8], audit: &Audit<'_>) -> Result<()> {
+        const ADVICE: &str = "it has to be CSV, in English and with its usual columns";
+        let source = Source::of_download(body)?;
+        let columns = audit.report().map(Report::columns).unwrap_or_default();
+        let header = source.header_with(columns).context(ADVICE)?.context(ADVICE)?;
+        self.add(&source, Layout::Report(header, Some(DecimalMark::Point)), audit)
+    }
+
+    fn add(&mut self, source: &Source, layout: Layout, audit: &Audit<'_>) -> Result<()> {
         let counter = Counter::new("Checking");
         let mut bad_rows = BadRows::default();
-        for row in source.rows(statements.layout.header())? {
+        for row in source.rows(layout.header())? {
             let row = row?;
-            match statements.read_row(&row, &audit) {
-                Ok(Some((id, _))) => statements.keep(&id, row)?,
+            match self.read_row(&layout, &row, audit) {
+                Ok(Some((id, _))) => self.keep(&layout, id, row)?,
                 Ok(None) => {}
                 Err(problem) => bad_rows.add(row.line, problem),
             }
@@ -73,40 +93,46 @@ impl Statements {
         drop(counter);
         bad_rows.lines().for_each(|line| eprintln!("{line}"));
         ensure!(bad_rows.count == 0, "it has {}, so nothing was compared", counted(bad_rows.count, "bad row"));
-        Ok(statements)
+        self.layouts.push(layout);
+        Ok(())
     }
 
     pub(super) fn payments(&self, audit: &Audit<'_>) -> impl Iterator<Item = Result<(PaymentId, Said)>> {
-        self.rows.rows().map(|rows| {
-            let mut payment = None;
-            for row in rows? {
-                let (id, said) = self.read_row(&row, audit).ok().flatten().context("a row no longer reads the same")?;
-                payment = Some(match (payment, said) {
-                    (Some((_, Said::Steps(earlier))), Said::Steps(later)) => {
-                        (id, Said::Steps([earlier, later].concat()))
-                    }
-                    (_, said) => (id, said),
-                });
+        self.payments.rows().map(|payment| -> Result<(PaymentId, Said)> {
+            let (id, count) = payment?;
+            let mut steps = Vec::new();
+            for number in 0..count {
+                let (file, row) = self.row(&id, number)?;
+                let read = self.layouts.get(file).and_then(|layout| self.read_row(layout, &row, audit).ok()?);
+                match read.context("a row no longer reads the same")?.1 {
+                    Said::Steps(more) => steps.extend(more),
+                    whole @ Said::Whole(_) => return Ok((id, whole)),
+                }
             }
-            payment.context("a payment has no rows")
+            Ok((id, Said::Steps(steps)))
         })
     }
 
-    fn keep(&self, id: &PaymentId, row: Row) -> Result<()> {
-        let mut rows = self.rows.get(id.as_str())?.unwrap_or_default();
-        if let (Layout::Payments(reading), Some(first)) = (&self.layout, rows.first()) {
-            let is_repeat = reading.payment(first) == reading.payment(&row);
+    fn row(&self, id: &PaymentId, number: usize) -> Result<(usize, Row)> {
+        self.rows.get(&format!("{number} {id}"))?.context("a row was not kept")
+    }
+
+    fn keep(&self, layout: &Layout, id: PaymentId, row: Row) -> Result<()> {
+        let count = self.payments.get(id.as_str())?.map_or(0, |(_, count)| count);
+        if let (Layout::Payments(reading), 1..) = (layout, count) {
+            let (_, first) = self.row(&id, 0)?;
+            let is_repeat = reading.payment(&first) == reading.payment(&row);
             ensure!(is_repeat, "line {}: {id} is also on line {}, with different values", row.line, first.line);
             return Ok(());
         }
-        ensure!(rows.len() < Self::ROWS_OF_A_PAYMENT_MAX, "line {}: {id} is over the limit of 500 rows", row.line);
-        rows.push(row);
-        self.rows.put(id.as_str(), &rows)
+        ensure!(count < ROWS_OF_A_PAYMENT_MAX, "line {}: {id} is over the limit of 5,000 rows", row.line);
+        self.rows.put(&format!("{count} {id}"), &(self.layouts.len(), row))?;
+        self.payments.put(id.as_str(), &(id.clone(), count + 1))
     }
 
     /// `None`: the row is about no money, or about another provider's.
-    fn read_row(&self, row: &Row, audit: &Audit<'_>) -> Result<Option<(PaymentId, Said)>, String> {
-        match &self.layout {
+    fn read_row(&self, layout: &Layout, row: &Row, audit: &Audit<'_>) -> Result<Option<(PaymentId, Said)>, String> {
+        match layout {
             Layout::Payments(reading) => {
                 let payment = reading.payment(row)?.filter(|(handled, _)| handled.key.provider == self.provider);
                 let Some((handled, status)) = payment else { return Ok(None) };
@@ -152,7 +178,8 @@ impl Layout {
         if let Some(reader) = readers.pop() {
             return Ok(reader);
         }
-        let columns = Columns::find(source, provider)?;
+        let columns = Columns::find(source, provider)
+            .context("it is neither Adyen's report in English, nor a file of payments")?;
         let provider = columns.provider.clone().context("say whose records they are, with --provider")?;
         Ok((provider, Self::Payments(Reading { columns, decimal_mark })))
     }

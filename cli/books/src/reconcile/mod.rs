@@ -5,6 +5,7 @@ mod file;
 mod findings;
 mod order_findings;
 mod orders;
+mod reports;
 mod shop_file;
 
 use std::ops::Range;
@@ -92,8 +93,11 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     for name in &accounts {
         let compare = async {
             let comparing = Comparing::new(pipeline, name, &period, fixer, &findings).await?;
-            match &statements {
-                Some(statements) => comparing.with_file(statements).await,
+            if let Some(statements) = &statements {
+                return comparing.with_file(statements).await;
+            }
+            match reports::download(name, &args.period, target).await? {
+                Some(downloaded) => comparing.with_file(&downloaded).await,
                 None => comparing.with_lists().await,
             }
         };

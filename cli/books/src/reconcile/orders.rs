@@ -14,6 +14,7 @@ use super::shop_file::{OrderTotals, ShopOrder};
 use crate::concurrently::each;
 use crate::finance::{for_each_payment, touching};
 use crate::output::{Counter, clean};
+use crate::sheet::accents::other_spellings;
 use crate::spool::Spool;
 
 pub(super) struct Orders<'a> {
@@ -41,8 +42,9 @@ impl Orders<'_> {
         let of_the_shop = async |row: Result<ShopOrder>| {
             let row = row?;
             counter.add(1);
-            let told = sold.get(row.reference.as_str())?.and_then(|it| it.told);
-            self.compare_one(row.reference, Some(row.totals), told, &findings).await
+            let reference = self.as_we_spell_it(row.reference, &sold).await?;
+            let told = sold.get(reference.as_str())?.and_then(|it| it.told);
+            self.compare_one(reference, Some(row.totals), told, &findings).await
         };
         each(at_shop.rows(), of_the_shop).await?;
         let of_ours = async |order: Result<Sold>| {
@@ -50,11 +52,33 @@ impl Orders<'_> {
             if at_shop.get(order.reference.as_str())?.is_some() {
                 return Ok(());
             }
+            for other in other_spellings(&order.reference) {
+                if at_shop.get(other.as_str())?.is_some() && self.as_we_spell_it(other, &sold).await? == order.reference
+                {
+                    return Ok(());
+                }
+            }
             counter.add(1);
             self.compare_one(order.reference, None, order.told, &findings).await
         };
         each(sold.rows(), of_ours).await?;
         Ok(findings)
+    }
+
+    /// An export may spell accents otherwise than the provider did.
+    async fn as_we_spell_it(&self, reference: Reference, sold: &Spool<Sold>) -> Result<Reference> {
+        let others = other_spellings(&reference);
+        if others.is_empty() {
+            return Ok(reference);
+        }
+        for spelling in [reference.clone()].into_iter().chain(others) {
+            let is_known = sold.get(spelling.as_str())?.is_some()
+                || !matches!(self.pipeline.order(&spelling).await, Err(Error::NotFound(_)));
+            if is_known {
+                return Ok(spelling);
+            }
+        }
+        Ok(reference)
     }
 
     /// A file of the period's orders need not have an earlier one that was refunded or renewed in it.

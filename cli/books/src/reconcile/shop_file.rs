@@ -74,8 +74,7 @@ fn read_order(header: &Header, row: &Row, mark: Option<DecimalMark>) -> Result<S
     let cell = |column: &str| header.cell(row, column);
     let reference = cell(REFERENCE).ok_or_else(|| format!("{REFERENCE} is empty"))?;
     let reference = read_cell(REFERENCE, reference, payment::name::<Reference>)?;
-    let code = |text: &str| text.parse::<Currency>().map_err(|problem| problem.to_string());
-    let currency = cell(CURRENCY).map(|text| read_cell(CURRENCY, text, code)).transpose()?;
+    let currency = cell(CURRENCY).map(|text| read_cell(CURRENCY, text, amount::currency)).transpose()?;
     // A database exports an order that has had no money with an empty cell.
     let total = |column: &str| match cell(column) {
         Some(text) => read_cell(column, text, |text| amount::in_currency(text, mark, currency.as_ref())),

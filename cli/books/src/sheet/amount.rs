@@ -1,6 +1,6 @@
 //! Amounts as people write them. One that can be read in two ways is refused, never guessed.
 
-use paylatch_core::{Amount, Currency, Terms};
+use paylatch_core::{Amount, BadName, Currency, Terms};
 
 /// Each symbol, with the currency that it implies.
 const SYMBOLS: [(&str, Option<&str>); 5] =
@@ -48,6 +48,12 @@ pub(crate) fn in_currency(
         }
         _ => Ok(amount),
     }
+}
+
+/// A token's code may have a point inside it, as `USDC.E` has. One at either end is a slip of the hand.
+pub(crate) fn currency(cell: &str) -> Result<Currency, String> {
+    let is_bare = cell.trim_matches(|c: char| c.is_ascii_punctuation()) == cell;
+    cell.parse().ok().filter(|_| is_bare).ok_or_else(|| BadName::NotCurrency.to_string())
 }
 
 fn without_unit<'a>(cell: &'a str, currency: Option<&Currency>) -> Result<&'a str, String> {

@@ -1,5 +1,6 @@
 //! Reading a CSV file as a spreadsheet saves it, or as a provider's dashboard exports it.
 
+pub(crate) mod accents;
 pub(crate) mod amount;
 pub(crate) mod columns;
 pub(crate) mod header;
@@ -11,7 +12,7 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
 use serde::Serialize;
 
@@ -48,10 +49,8 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn open(path: &Path, spelling: Spelling) -> Result<Self> {
-        let metadata = std::fs::metadata(path)?;
-        ensure!(metadata.is_file(), "it is read twice, so it has to be a file, not a pipe or a folder");
-        ensure!(metadata.len() <= FILE_BYTES_MAX, "it is over the limit of 200 MB: split it");
-        Ok(Self { file: File::open(path)?, encoding: spelling.encoding })
+        let file = crate::input::open(path, FILE_BYTES_MAX)?.context("it is over the limit of 200 MB: split it")?;
+        Ok(Self { file, encoding: spelling.encoding })
     }
 
     pub(crate) fn of_download(body: &[u8]) -> Result<Self> {

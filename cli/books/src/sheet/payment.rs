@@ -2,15 +2,15 @@
 
 use std::str::FromStr;
 
-use paylatch_core::{Amount, BadName, Currency, Handled, PaymentId, PaymentKey, Reference};
+use paylatch_core::{Amount, BadName, Handled, PaymentId, PaymentKey, Reference};
 use paylatch_providers::Profile;
 
 use super::amount::{self, DecimalMark};
 use super::columns::{Column, Columns};
 use super::header::word;
-use super::read_cell;
 use super::rows::Row;
 use super::status::{self, Said};
+use super::{accents, read_cell};
 
 /// How to read the rows under a header.
 pub(crate) struct Reading {
@@ -30,8 +30,8 @@ impl Reading {
         if let Some(key) = &key {
             cells.problems.extend(check_shape(key).err());
         }
-        let reference = cells.read(Column::Reference, name::<Reference>);
-        let currency = cells.read(Column::Currency, |cell| cell.parse::<Currency>().map_err(|it| it.to_string()));
+        let reference = cells.read(Column::Reference, reference);
+        let currency = cells.read(Column::Currency, amount::currency);
         let money = |cell: &str| amount::in_currency(cell, self.decimal_mark, currency.as_ref());
         let price = cells.read(Column::Amount, money);
         // A negative one is what the seller paid the carrier.
@@ -120,6 +120,14 @@ pub(crate) fn name<T: FromStr<Err = BadName>>(cell: &str) -> Result<T, String> {
         return Err("has a line break or another control character in it".to_owned());
     }
     text.parse::<T>().map_err(|error| error.to_string())
+}
+
+/// It is stored as it is, so another spelling would name another order.
+fn reference(cell: &str) -> Result<Reference, String> {
+    if !accents::are_composed(cell) {
+        return Err("has its accents as separate characters (NFD): save the file in NFC, or empty the cell".to_owned());
+    }
+    name(cell)
 }
 
 /// Like `1.23E+11`. With neither a decimal mark nor a sign, it could be an id in hex.

@@ -7,7 +7,7 @@ use paylatch_core::LookupError;
 use paylatch_core::ports::Host;
 use paylatch_core::settings::Section;
 use paylatch_providers::{Login, Profile};
-use paylatch_runtime::{ReportNet, SystemHost};
+use paylatch_runtime::{Net, SystemHost};
 use serde::de::DeserializeOwned;
 
 use crate::target::Target;
@@ -15,19 +15,19 @@ use crate::target::Target;
 const TRIES: u64 = 3;
 const WAIT_MAX: Duration = Duration::from_secs(60);
 
-pub(super) struct Api {
+pub(crate) struct Api {
     pub(super) settings: Section,
     login: Option<Login>,
-    net: ReportNet,
+    net: Net,
 }
 
 impl Api {
-    pub(super) async fn of(account: &str, target: &Target) -> Result<Self> {
+    pub(crate) async fn of(account: &str, target: &Target) -> Result<Self> {
         let name = format!("{account}.reconcile");
         let json = target.sections.section(&name).await?;
         let settings = Section::new(&name, json.as_deref());
         let login = Login::of(Profile::of(account).context("that is no account's name")?, &settings)?;
-        Ok(Self { settings, login, net: ReportNet(target.net.clone()) })
+        Ok(Self { settings, login, net: target.net.clone() })
     }
 
     pub(super) async fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -43,7 +43,7 @@ impl Api {
     }
 
     /// `None`: it is not there.
-    pub(super) async fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
+    pub(crate) async fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let login = self.login()?;
         let mut tries = 0;
         loop {

@@ -3,7 +3,7 @@
 //! Each provider's reader fills a [`Statement`]. Nothing is printed until all of them have been read.
 
 mod adyen;
-mod api;
+pub(crate) mod api;
 mod asaas;
 mod ledger;
 mod mercadopago;

@@ -56,7 +56,7 @@ impl Cells<'_> {
     }
 
     pub(super) fn currency(&self, column: &str) -> Result<Option<Currency>> {
-        self.read(column, |cell| cell.parse::<Currency>().map_err(|problem| problem.to_string()))
+        self.read(column, amount::currency)
     }
 
     pub(super) fn money(&self, column: &str) -> Result<Option<Money>> {

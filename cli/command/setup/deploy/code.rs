@@ -85,6 +85,6 @@ fn installed_bundles() -> Option<PathBuf> {
 
 fn architecture_of(bundle: &Path) -> Result<Architecture> {
     let path = bundle.join("architecture");
-    let name = std::fs::read_to_string(&path).with_context(|| format!("could not read {}", path.display()))?;
+    let name = crate::input::read_text(&path).with_context(|| format!("could not read {}", path.display()))?;
     Architecture::named(name.trim()).with_context(|| format!("{} names neither x86_64 nor arm64", path.display()))
 }

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 
 /// Each parameter is `Name=value`.
 pub(super) fn check(parameters: &[String], template: &Path) -> Result<()> {
-    let text = std::fs::read_to_string(template).with_context(|| format!("could not read {}", template.display()))?;
+    let text = crate::input::read_text(template).with_context(|| format!("could not read {}", template.display()))?;
     for (name, value) in parameters.iter().filter_map(|parameter| parameter.split_once('=')) {
         let declared = Declaration::find(&text, name);
         let declared = declared.with_context(|| format!("{} has no parameter {name}", template.display()))?;

@@ -8,7 +8,8 @@ use paylatch_providers::Described;
 use serde_json::{Map, Value};
 use toml::de::{DeTable, DeValue};
 
-use super::{line_at, parse_toml, read_text};
+use super::{line_at, parse_toml};
+use crate::input::read_text;
 
 #[derive(Debug)]
 pub struct DescriptionFile {

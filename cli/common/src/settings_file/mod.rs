@@ -14,8 +14,8 @@ use paylatch_providers::Profile;
 use serde_json::{Map, Value, json};
 
 use self::description::DescriptionFile;
+use crate::input::read_text;
 
-const FILE_BYTES_MAX: u64 = 1024 * 1024;
 /// What one SSM parameter holds.
 pub const SECTION_BYTES_MAX: usize = 4096;
 /// What one of SSM's advanced parameters holds. Only a section with a description may need one.
@@ -186,11 +186,6 @@ impl SettingsFile {
             section["description"] = if part == "webhook" { file.for_receiver() } else { file.whole() };
         }
     }
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    ensure!(std::fs::metadata(path)?.len() <= FILE_BYTES_MAX, "it is over 1 MiB, which no settings are");
-    String::from_utf8(std::fs::read(path)?).ok().context("it is not UTF-8")
 }
 
 fn parse_toml(text: &str) -> Result<Map<String, Value>> {

@@ -17,7 +17,15 @@ impl ListEntry {
     pub fn observation(&self) -> Option<&Observation> {
         match self {
             Self::Whole(seen) | Self::Event(_, seen) => Some(seen),
+            Self::Steps(steps) => steps.first(),
             Self::Movement(..) => None,
+        }
+    }
+
+    fn observations(&self) -> &[Observation] {
+        match self {
+            Self::Steps(steps) => steps,
+            _ => self.observation().map(std::slice::from_ref).unwrap_or_default(),
         }
     }
 
@@ -26,6 +34,7 @@ impl ListEntry {
         match self {
             Self::Whole(seen) => digest(&[seen.summary(), format!("{:?} {:?}", seen.as_of, seen.refund_times)], 4),
             Self::Event(id, _) | Self::Movement(id, _) => digest(&[id], 4),
+            Self::Steps(steps) => digest(&[format!("{steps:?}")], 4),
         }
     }
 }
@@ -37,6 +46,7 @@ pub(crate) fn is_news(payment: &Payment, entry: &ListEntry, took_over_at: Timest
     }
     match entry {
         ListEntry::Event(_, seen) if seen.not_followed.is_some() => true,
+        ListEntry::Steps(steps) => changes_its_standing(payment, steps),
         ListEntry::Movement(_, at) => at.is_none_or(|at| at >= took_over_at),
         ListEntry::Whole(seen) | ListEntry::Event(_, seen) if seen.kind == Kind::Subscription => {
             let mut heard = payment.evidence.subscription.clone();
@@ -62,6 +72,21 @@ pub(crate) fn is_history(payment: &Payment, seen: &Observation, took_over_at: Ti
     let has_open_dispute = seen.all_disputes().any(|dispute| dispute.standing.stage == DisputeStage::Open);
     let has_changed_since = seen.as_of.map_or(has_open_dispute, |at| at >= took_over_at);
     is_old && !has_later_refund && !(has_undated_loss && has_changed_since)
+}
+
+/// A report and a webhook may have other words for one step, such as a refund and a cancellation, so only the result counts.
+fn changes_its_standing(payment: &Payment, steps: &[Observation]) -> bool {
+    let standing_after = |steps: &[Observation]| {
+        let mut heard = payment.evidence.clone();
+        steps.iter().for_each(|seen| heard.claim_money(seen));
+        heard.accept_claims();
+        let stage = heard.confirmed().stage().filter(|_| !heard.is_money_gone());
+        (stage, heard.money_left(), heard.refunded(), heard.disputes.stages())
+    };
+    // The end of something that was never heard of may be that of a card's check.
+    let is_a_payment =
+        payment.evidence.charge.has_stage() || steps.iter().any(|seen| seen.amount.is_some() || seen.moves_money());
+    is_a_payment && standing_after(steps) != standing_after(&[])
 }
 
 fn goes_beyond(payment: &Payment, seen: &Observation) -> bool {
@@ -95,13 +120,13 @@ pub(crate) fn take_up(payment: &mut Payment, entry: &ListEntry, took_over_at: Ti
     let listed = &mut payment.evidence.listed;
     listed.push(entry.fingerprint());
     listed.drain(..listed.len().saturating_sub(LISTED_MAX));
-    match entry.observation() {
-        Some(seen) => claim(payment, seen, FOUND, TookOver::At(took_over_at), now),
-        None => {
-            payment.timeline.add(now, Step::Notification, &format!("{FOUND}: its money has moved"));
-            // As after a webhook that says only "something changed", a lookup is owed until one succeeds.
-            payment.evidence.claims.note_webhook(&Observation::default(), now);
-        }
+    for seen in entry.observations() {
+        claim(payment, seen, FOUND, TookOver::At(took_over_at), now);
+    }
+    if entry.observations().is_empty() {
+        payment.timeline.add(now, Step::Notification, &format!("{FOUND}: its money has moved"));
+        // As after a webhook that says only "something changed", a lookup is owed until one succeeds.
+        payment.evidence.claims.note_webhook(&Observation::default(), now);
     }
     payment.wake(now);
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use super::names::clipped;
-use crate::{LookupError, Timestamp};
+use crate::{ListPage, LookupError, Timestamp};
 
 /// A list may show a change this long after it happened.
 const OVERLAP: Duration = Duration::from_secs(1800);
@@ -109,16 +109,21 @@ impl CatchUp {
     }
 
     /// Every row of the page has been taken up.
-    pub(crate) fn finish_page(&mut self, next: Option<String>, every: Duration) {
+    pub(crate) fn finish_page(&mut self, page: ListPage, every: Duration) {
         self.failures = 0;
         let Some(mut round) = self.round.take() else { return };
-        if next.is_some() {
-            round.page = next;
+        if let Some(reached) = page.reached {
+            self.through = self.through.max(reached.min(round.until));
+        }
+        if page.next.is_some() {
+            round.page = page.next;
             self.round = Some(round);
             return;
         }
-        self.through = round.until;
-        self.rests_until = self.through + HEAD_START.min(every) + every;
+        if page.reached.is_none() {
+            self.through = round.until;
+        }
+        self.rests_until = round.until + HEAD_START.min(every) + every;
         if round.all {
             self.all_through = self.through;
         }

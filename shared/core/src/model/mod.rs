@@ -12,6 +12,7 @@ pub(crate) mod customer;
 pub(crate) mod digest;
 pub(crate) mod effect;
 pub(crate) mod evidence;
+pub(crate) mod fee;
 pub(crate) mod health;
 pub(crate) mod heartbeat;
 pub(crate) mod hold;

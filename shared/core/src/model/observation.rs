@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Amount, Currency, DisputeStage, Field, Instalment, Kind, Notice, NoticeKind, Origin, Particulars, Proceeds,
+    Amount, Currency, DisputeStage, Fee, Field, Instalment, Kind, Notice, NoticeKind, Origin, Particulars, Proceeds,
     Purchase, Reference, Stage, Status, Timestamp, Twin,
 };
 
@@ -91,6 +91,8 @@ pub struct Observation {
     pub refund_times: Vec<(Timestamp, Amount)>,
     /// What the merchant got of it.
     pub proceeds: Proceeds,
+    /// From a lookup: the fees of its refunds and disputes.
+    pub fees: Vec<Fee>,
     /// What made the payment.
     pub origin: Option<Origin>,
     /// The id of the checkout whose own event has the reference.

@@ -16,6 +16,10 @@ pub trait Http: Send + Sync {
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError>;
 }
 
+/// In a request's extensions: its answer is a report, which may be longer than any other.
+#[derive(Clone, Copy, Debug)]
+pub struct LongAnswer;
+
 /// No whole answer came. The text names the cause and never the URL, which may hold a key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub use self::http::{Http, HttpError, retry_after, time_until_reset};
+pub use self::http::{Http, HttpError, LongAnswer, retry_after, time_until_reset};
 pub use alarms::Alarms;
 pub use effects::{DeliveryError, Effects, Receipt};
 pub use host::Host;

@@ -44,11 +44,10 @@ struct Reading<'a> {
 impl Pipeline {
     /// `None`: the provider has no lists, or its settings do not have them read.
     pub async fn catch_up_state(&self, provider: &str) -> Result<Option<CatchUpState>, Error> {
-        let Some((_, took_over_at)) = self.reconcile(provider).await?.catching_up(self.ports.host.now()) else {
-            return Ok(None);
-        };
+        let reconcile = self.reconcile(provider).await?;
+        let Some((lister, took_over_at)) = reconcile.catching_up(self.ports.host.now()) else { return Ok(None) };
         let cursor = self.cursor(provider, took_over_at).await?.record;
-        let lag = cursor.lag(self.timing().await?.catch_up_every(), self.ports.host.now());
+        let lag = cursor.lag(self.timing().await?.catch_up_every() + lister.delay(), self.ports.host.now());
         Ok(Some(CatchUpState { through: cursor.through(), lag, problem: cursor.problem().map(str::to_owned) }))
     }
 
@@ -72,7 +71,10 @@ impl Pipeline {
             reading.lookups_left -= 1;
             match within(&*self.ports.host, limit, lister.list(&*self.http, &query)).await.unwrap_or_else(no_answer) {
                 Ok(page) if self.take_up_all(&page.rows, &mut reading).await? => {
-                    cursor.record.finish_page(page.next, every);
+                    if let Some(gap) = &page.gap {
+                        self.ports.monitor.record(None, Signal::LookupFailed(&format!("a list of {provider}: {gap}")));
+                    }
+                    cursor.record.finish_page(page, every);
                 }
                 Ok(_) => {}
                 Err(error) => {
@@ -87,7 +89,7 @@ impl Pipeline {
                 break;
             }
         }
-        let lag = cursor.record.lag(every, self.ports.host.now());
+        let lag = cursor.record.lag(every + lister.delay(), self.ports.host.now());
         self.ports.monitor.record(None, Signal::CatchUpLag(provider, lag));
         Ok(budget - reading.lookups_left)
     }
@@ -106,6 +108,9 @@ impl Pipeline {
     /// Gives whether it got to the end. What it took up before it had to stop is no news the next time.
     async fn take_up_all(&self, rows: &[Listed], reading: &mut Reading<'_>) -> Result<bool, Error> {
         for some in rows.chunks(READS_AT_ONCE) {
+            if self.ports.host.now() + RESERVE >= reading.deadline {
+                return Ok(false);
+            }
             let news = try_join_all(some.iter().map(|row| self.whose_news(row, reading))).await?;
             for (row, payment) in some.iter().zip(news) {
                 let Some(payment) = payment else { continue };

@@ -1,15 +1,18 @@
 //! Adyen. A request is a batch of items, each signed on its own, and there is no lookup: totals come from events.
 
+mod daily;
 mod items;
 mod report;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use paylatch_core::settings::{Section, SettingsError, secure_url};
-use paylatch_core::{Authentic, Incoming, PaymentId, Provider, Reconcile, Trust, Webhook};
+use paylatch_core::{Authentic, Incoming, PaymentId, Provider, Reconcile, Timestamp, Trust, Webhook};
 use paylatch_verify::{Refusal, Secrets, UnusableSecret, Window, adyen};
 use secrecy::{ExposeSecret, SecretString};
 
+use self::daily::DailyReports;
 use self::items::{Capture, Items, is_retried};
+use self::report::Accounting;
 use crate::Profile;
 use crate::api::{Endpoint, escaped};
 use crate::json::Node;
@@ -82,6 +85,7 @@ reconcile_keys! {
         automatic_capture_methods: Vec<String>,
         report_user: Option<SecretString>,
         report_url: Option<String>,
+        reports_since: Option<String>,
     }
 }
 
@@ -95,7 +99,8 @@ pub(crate) fn reports(section: &Section) -> Result<Option<Endpoint>, SettingsErr
     }
     let account = keys.account.as_deref().and_then(|account| escaped(account.trim()).ok());
     let account = account.ok_or_else(|| section.error("account", "is needed for the reports' address"))?;
-    let host = keys.report_url.as_deref().unwrap_or("https://ca-live.adyen.com");
+    let usual_host = if keys.live == Some(false) { "https://ca-test.adyen.com" } else { "https://ca-live.adyen.com" };
+    let host = keys.report_url.as_deref().unwrap_or(usual_host);
     secure_url(host).map_err(|problem| section.error("report_url", problem))?;
     let folder = Endpoint::under(section, host, &format!("/reports/download/MerchantAccount/{account}"))?;
     folder.with(section, "report_user", ("authorization", "Basic "), &BASE64_STANDARD.encode(pair).into()).map(Some)
@@ -104,14 +109,26 @@ pub(crate) fn reports(section: &Section) -> Result<Option<Endpoint>, SettingsErr
 impl Provider for Adyen {
     fn configure(&self, section: &Section) -> Result<Reconcile, SettingsError> {
         let keys: Keys = section.parse()?;
-        reports(section)?;
         let items = Items {
             capture: keys.capture,
             manual_methods: keys.manual_capture_methods.clone(),
             automatic_methods: keys.automatic_capture_methods.clone(),
         };
-        let mut reconcile = Reconcile::new(items.clone(), 1000);
-        reconcile.report = Some(Box::new(items));
+        let accounting = Accounting { items: items.clone(), ignored: keys.ignore_events.clone() };
+        let first_day =
+            keys.reports_since.as_ref().map(|date| format!("{}T00:00:00Z", date.trim()).parse::<Timestamp>());
+        let first_day =
+            first_day.transpose().map_err(|_| section.error("reports_since", r#"must be a date like "2026-12-01""#))?;
+        let mut reconcile = Reconcile::new(items, 1000);
+        if let Some(folder) = reports(section)? {
+            reconcile.lister = Some(Box::new(DailyReports {
+                folder,
+                accounting: accounting.clone(),
+                took_over_at: keys.took_over_at.moment(Timestamp::MAX).unwrap_or_default(),
+                first_day: first_day.unwrap_or_default(),
+            }));
+        }
+        reconcile.report = Some(Box::new(accounting));
         reconcile.marks_tests = true;
         reconcile.trust = Trust::All(true);
         Ok(keys.over(reconcile))

@@ -12,10 +12,18 @@ use paylatch_core::{
 
 use super::items::{self, Items};
 
+pub(super) const ID: &str = "Psp Reference";
 const MODIFICATION: &str = "Modification Psp Reference";
 const CAPTURED: &str = "Captured (PC)";
 /// A capture can be delayed by a week, and is settled some days after that.
 const SETTLEMENT_TIME_MAX: Duration = Duration::from_secs(14 * 86_400);
+
+/// Record types that change no payment: steps before a decision, money sent to others, and the single instalments in
+/// which a Brazilian payment or its refund is paid out. The buyer's whole amount has a row of its own.
+const NO_PAYMENTS: &str = "received receivedincrementalauth refused error retried authorisedpending refundauthorised \
+                           receivedpayout payoutauthorised refusedpayout sentforpayout paidout paidoutreversed \
+                           payouterror payoutfailed \
+                           openinstallment settledinstallment refundedinstallment suspendinstallment";
 
 /// No zone is further from UTC.
 const OFFSET_MAX: Duration = Duration::from_secs(14 * 3600);
@@ -39,20 +47,73 @@ const ZONES: [(&str, &str); 16] = [
     ("PST", "-08:00"),
 ];
 
-impl Report for Items {
+/// The reader of its rows, for a file that an operator gives and for one that is downloaded.
+#[derive(Clone)]
+pub(super) struct Accounting {
+    pub(super) items: Items,
+    /// The setting `ignore_events`, which may name record types that are unknown here.
+    pub(super) ignored: Vec<String>,
+}
+
+/// What a `Record Type` means.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Record {
+    Authorised,
+    SentForSettle,
+    Settled,
+    CaptureFailed,
+    SentForRefund,
+    Refunded,
+    RefundFailed,
+    Ended(Stage),
+    Dispute(DisputeStage),
+}
+
+impl Accounting {
+    /// `None`: the row is about no money of a buyer's.
+    pub(super) fn record(&self, row: &dyn ReportRow) -> Result<Option<Record>, String> {
+        let name = row.text("Record Type").ok_or("Record Type is empty")?;
+        Ok(Some(match name.to_ascii_lowercase().trim_end_matches("withinfo").trim_end_matches("externally") {
+            "authorised" => Record::Authorised,
+            "sentforsettle" => Record::SentForSettle,
+            "settled" | "settledininstallments" => Record::Settled,
+            "capturefailed" => Record::CaptureFailed,
+            "sentforrefund" => Record::SentForRefund,
+            "refunded" | "refundedininstallments" => Record::Refunded,
+            "refundfailed" | "refundedreversed" => Record::RefundFailed,
+            "cancelled" => Record::Ended(Stage::Cancelled),
+            "expired" => Record::Ended(Stage::Expired),
+            "chargeback" => Record::Dispute(DisputeStage::Lost),
+            "chargebackreversed" => Record::Dispute(DisputeStage::Won),
+            "secondchargeback" => Record::Dispute(DisputeStage::LostFinally),
+            other if NO_PAYMENTS.split_whitespace().any(|known| known == other) => return Ok(None),
+            _ if self.ignored.iter().any(|ignored| ignored.eq_ignore_ascii_case(name)) => return Ok(None),
+            _ => {
+                return Err(format!(
+                    "the Record Type {name:?} is unknown: if it moves no money, add it to ignore_events"
+                ));
+            }
+        }))
+    }
+
+    pub(super) fn is_manual(&self, row: &dyn ReportRow) -> bool {
+        self.items.is_manual(row.text("Payment Method").unwrap_or_default())
+    }
+}
+
+impl Report for Accounting {
     fn columns(&self) -> &'static [&'static str] {
-        &["Psp Reference", "Record Type", "Payment Currency", CAPTURED]
+        &[ID, "Record Type", "Payment Currency", CAPTURED]
     }
 
     fn read(&self, row: &dyn ReportRow) -> Result<Option<Observation>, String> {
-        let record_type = row.text("Record Type").ok_or("Record Type is empty")?;
-        let stage = record_type.to_ascii_lowercase();
-        let is_manual = self.is_manual(row.text("Payment Method").unwrap_or_default());
+        let Some(record) = self.record(row)? else { return Ok(None) };
+        let is_manual = self.is_manual(row);
         let booked = booked(row)?;
         let mut seen = Observation::default();
         // A stage that shows twice, as sent and as done, has one reference and so counts once.
-        match stage.trim_end_matches("withinfo").trim_end_matches("externally") {
-            "authorised" => {
+        match record {
+            Record::Authorised => {
                 let authorised = amount(row, "Authorised (PC)")?;
                 // An authorisation of nothing only checks a card.
                 if authorised.is_zero() {
@@ -63,32 +124,26 @@ impl Report for Items {
                 seen.created_at = booked.as_ref().map(|span| *span.start());
                 date_payment(&mut seen, booked.clone().filter(|_| !is_manual));
             }
-            "sentforsettle" | "settled" if is_manual => {
+            Record::SentForSettle | Record::Settled if is_manual => {
                 seen.operation = Some(Operation::capture(modification(row)?, amount(row, CAPTURED)?));
-                date_payment(&mut seen, booked.clone().filter(|_| stage == "sentforsettle"));
+                date_payment(&mut seen, booked.clone().filter(|_| record == Record::SentForSettle));
             }
             // It was paid when it was authorised, which may lie before the report.
-            "sentforsettle" | "settled" => {
+            Record::SentForSettle | Record::Settled => {
                 seen.stage = Some(Stage::Paid);
                 seen.amount = Some(amount(row, CAPTURED)?);
                 seen.paid_within = booked.as_ref().map(|span| *span.start() - SETTLEMENT_TIME_MAX..=*span.end());
             }
-            "capturefailed" => {
+            Record::CaptureFailed => {
                 seen.operation = Some(Operation::capture(modification(row)?, amount(row, CAPTURED)?).failed());
             }
-            "sentforrefund" | "refunded" => seen.operation = Some(refund(row)?),
-            "refundfailed" | "refundedreversed" => seen.operation = Some(refund(row)?.failed()),
-            "cancelled" | "expired" => {
-                seen.stage = Some(if stage == "expired" { Stage::Expired } else { Stage::Cancelled });
+            Record::SentForRefund | Record::Refunded => seen.operation = Some(refund(row)?),
+            Record::RefundFailed => seen.operation = Some(refund(row)?.failed()),
+            Record::Ended(stage) => {
+                seen.stage = Some(stage);
                 seen.voided = true;
             }
-            "chargeback" => seen.dispute = Some(dispute(row, DisputeStage::Lost)),
-            "chargebackreversed" => seen.dispute = Some(dispute(row, DisputeStage::Won)),
-            "secondchargeback" => seen.dispute = Some(dispute(row, DisputeStage::LostFinally)),
-            "received" | "refused" | "error" | "retried" | "authorisedpending" => return Ok(None),
-            _ => {
-                return Err(format!("the Record Type {record_type:?} is unknown: remove the row if it moves no money"));
-            }
+            Record::Dispute(stage) => seen.dispute = Some(dispute(row, stage)),
         }
         describe(&mut seen, row)?;
         seen.particulars.occurred_at = booked.as_ref().and_then(exact);
@@ -97,14 +152,18 @@ impl Report for Items {
 }
 
 fn describe(seen: &mut Observation, row: &dyn ReportRow) -> Result<(), String> {
-    let currency = row.text("Payment Currency").map(str::parse::<Currency>).transpose();
-    seen.currency = currency.map_err(|problem| format!("Payment Currency {problem}"))?;
+    seen.currency = row.text("Payment Currency").map(currency).transpose()?;
     seen.must_agree.push(Field::Currency);
     seen.reference = row.text("Merchant Reference").and_then(|reference| reference.parse().ok());
     seen.account = row.text("Merchant Account").map(str::to_owned);
     seen.particulars.account.clone_from(&seen.account);
     seen.particulars.method = row.text("Payment Method").map(|name| items::method(name.to_owned()));
     Ok(())
+}
+
+fn currency(code: &str) -> Result<Currency, String> {
+    let is_a_code = code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+    code.parse().ok().filter(|_| is_a_code).ok_or_else(|| format!("Payment Currency {code:?} is not a code like EUR"))
 }
 
 fn amount(row: &dyn ReportRow, column: &str) -> Result<Amount, String> {
@@ -135,7 +194,7 @@ impl super::Adyen {
 }
 
 /// The row's time, or the span in which it lies if its zone is unknown.
-fn booked(row: &dyn ReportRow) -> Result<Option<RangeInclusive<Timestamp>>, String> {
+pub(super) fn booked(row: &dyn ReportRow) -> Result<Option<RangeInclusive<Timestamp>>, String> {
     let Some(date) = row.text("Booking Date") else { return Ok(None) };
     let zone = row.text("TimeZone").unwrap_or_default();
     let offset = super::Adyen::utc_offset(zone);

@@ -102,8 +102,15 @@ impl Api {
         let Some(currency) = seen.currency.clone().filter(|_| seen.stage == Some(Stage::Paid)) else { return Ok(seen) };
         let disputed = self.find_disputes(&mut seen, calls, scope, known).await?;
         if let Some(format) = &description.refunds {
-            let inquiry =
-                refunds::Inquiry { description, format, payment: scope, currency: &currency, known, disputed };
+            let inquiry = refunds::Inquiry {
+                description,
+                format,
+                payment: scope,
+                currency: &currency,
+                known,
+                disputed,
+                supplement: self.supplement,
+            };
             inquiry.describe(&mut seen, calls).await?;
         }
         Ok(seen)
@@ -167,6 +174,7 @@ impl Api {
         let rows = records::gather(calls, &wanted, payment).await?.rows;
         let mut disputed = Disputed::default();
         for row in &rows {
+            seen.fees.extend(self.supplement.iter().flat_map(|it| it.fees_of_dispute(row)));
             if let Some(stake) = disputes::take_in(seen, description, format, payment.at(row))? {
                 disputed.add(stake);
             }

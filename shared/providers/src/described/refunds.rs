@@ -3,6 +3,7 @@
 
 use paylatch_core::{Amount, Currency, Known, LookupError, Observation, Operation, Refunded};
 
+use super::Supplement;
 use super::client::Calls;
 use super::disputes::Disputed;
 use super::format::{Description, Node, RefundFormat, RefundStatus, Scope};
@@ -17,6 +18,7 @@ pub(super) struct Inquiry<'a> {
     pub(super) currency: &'a Currency,
     pub(super) known: Known<'a>,
     pub(super) disputed: Disputed,
+    pub(super) supplement: Option<&'static dyn Supplement>,
 }
 
 #[derive(Default)]
@@ -126,6 +128,7 @@ impl Inquiry<'_> {
                 RefundStatus::Done => {
                     sums.done = sums.done.saturating_add(amount);
                     seen.refund_times.extend(made_at.map(|at| (at, amount)));
+                    seen.fees.extend(self.supplement.iter().flat_map(|it| it.fees_of_refund(row.here)));
                 }
                 RefundStatus::Failed => {
                     failed

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use async_trait::async_trait;
-use paylatch_core::{Known, LookupError, Observation, PaymentId, Reference, Stage, Timestamp};
+use paylatch_core::{Fee, Known, LookupError, Observation, PaymentId, Reference, Stage, Timestamp};
 use serde_json::Value;
 
 use super::client::Calls;
@@ -30,6 +30,15 @@ pub(crate) trait Supplement: Debug + Send + Sync {
         _: &mut Observation,
     ) -> Result<(), LookupError> {
         Ok(())
+    }
+
+    /// What was charged or given back with a refund that is done.
+    fn fees_of_refund(&self, _refund: &Node) -> Vec<Fee> {
+        Vec::new()
+    }
+
+    fn fees_of_dispute(&self, _dispute: &Node) -> Vec<Fee> {
+        Vec::new()
     }
 
     /// For an id that `payment.path` does not know.

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
-use paylatch_core::{Amount, LookupError, Observation, PaymentId, Purchase, Reference, Refunded, Stage, Status};
+use paylatch_core::{
+    Amount, Currency, Fee, LookupError, Observation, PaymentId, Purchase, Reference, Refunded, Stage, Status,
+};
 
 use crate::bills;
 use crate::described::{Asking, Claims, Supplement};
@@ -62,6 +64,29 @@ impl Supplement for PayPal {
         Ok(())
     }
 
+    /// A refund's `paypal_fee` is the part of the sale's fee that goes back with it.
+    fn fees_of_refund(&self, refund: &Node) -> Vec<Fee> {
+        let Some((amount, currency)) = money(refund.at("/seller_payable_breakdown/paypal_fee")) else {
+            return Vec::new();
+        };
+        let mut fee = Fee::of_refund(refund.word("id"), amount, currency).returned();
+        fee.occurred_at = refund.time("create_time");
+        vec![fee]
+    }
+
+    fn fees_of_dispute(&self, dispute: &Node) -> Vec<Fee> {
+        let fee = |movement: &Node| {
+            let [reason, direction, at] = ["reason", "type", "initiated_time"].map(|name| movement.word(name));
+            let is_our_fee = movement.word("affected_party") == "SELLER" && reason.ends_with("_FEE");
+            let (amount, currency) = money(movement.object("amount")).filter(|_| is_our_fee)?;
+            let id = format!("{} {reason} {direction} {at}", dispute.word("dispute_id"));
+            let mut fee = Fee::of_dispute(id, amount, currency);
+            fee.occurred_at = at.parse().ok();
+            Some(if direction == "CREDIT" { fee.returned() } else { fee })
+        };
+        dispute.object("money_movements").items().iter().filter_map(fee).collect()
+    }
+
     async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
         let sale = asking.get_if_shown("sales", SALE, &[id]).await?.ok_or(LookupError::NotFound)?;
         let mut seen = Observation::default();
@@ -91,6 +116,10 @@ impl Supplement for PayPal {
         seen.particulars.invoice = Some(id.to_owned());
         payments.iter().map(|payment| Ok((payment.required("payment_id")?, seen.clone()))).collect()
     }
+}
+
+fn money(object: &Node) -> Option<(Amount, Currency)> {
+    object.required("value").ok().zip(object.required("currency_code").ok())
 }
 
 async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {

@@ -2,7 +2,7 @@
 //! subscription. The links run from the invoice to the payment, and never back.
 
 use async_trait::async_trait;
-use paylatch_core::{Amount, Kind, LookupError, Observation, Origin, Purchase, Stage, Status};
+use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Purchase, Stage, Status};
 use serde_json::json;
 
 use crate::described::{Asking, Claims, Supplement};
@@ -59,6 +59,18 @@ impl Supplement for Square {
             _ => {}
         }
         Ok(())
+    }
+
+    fn fees_of_refund(&self, refund: &Node) -> Vec<Fee> {
+        let fee = |(number, entry): (usize, &Node)| {
+            let money = entry.object("amount_money");
+            let currency: Currency = money.required("currency").ok()?;
+            let (amount, is_returned) = money.signed_minor_units("amount", decimals(&currency, &[]).ok()?)?;
+            let mut fee = Fee::of_refund(format!("{} {number}", refund.word("id")), amount, currency);
+            fee.occurred_at = refund.time("created_at");
+            Some(if is_returned { fee.returned() } else { fee })
+        };
+        refund.object("processing_fee").items().iter().enumerate().filter_map(fee).collect()
     }
 
     async fn follow_invoice(&self, asking: Asking<'_>, id: &str, event: &str) -> Result<Claims, LookupError> {

@@ -13,6 +13,9 @@ use super::{billing, connect, indirect, objects, rights};
 use crate::api::{Calls, Endpoint};
 use crate::json::{Flaw, Node};
 
+const INTENT: &str = "/v1/payment_intents/{id}?expand[]=latest_charge.balance_transaction\
+                      &expand[]=latest_charge.refunds.data.balance_transaction";
+const CHARGE: &str = "/v1/charges/{id}?expand[]=balance_transaction&expand[]=refunds.data.balance_transaction";
 const INVOICE_OF_INTENT: &str =
     "/v1/invoice_payments?payment[type]=payment_intent&payment[payment_intent]={id}&expand[]=data.invoice";
 const PAID_INVOICES: &str = "/v1/invoices?subscription={id}&status=paid&limit=12";
@@ -99,15 +102,17 @@ impl Inquiry<'_> {
     }
 
     async fn intent_alone(&self, id: &str) -> Result<Observation, LookupError> {
-        let reply = self.calls.get("/v1/payment_intents/{id}?expand[]=latest_charge.balance_transaction", id).await?;
+        let reply = self.calls.get(INTENT, id).await?;
         let mut seen = objects::looked_up_intent(&reply, self.reference_key)?;
+        seen.fees.extend(objects::fees_of_refunds(reply.object("latest_charge")));
         identify(&mut seen, &reply);
         Ok(seen)
     }
 
     async fn charge(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let reply = self.calls.get("/v1/charges/{id}?expand[]=balance_transaction", id).await?;
+        let reply = self.calls.get(CHARGE, id).await?;
         let mut seen = objects::charge(&reply, self.reference_key)?;
+        seen.fees.extend(objects::fees_of_refunds(&reply));
         if let Some(status) = &seen.unknown_status {
             return Err(Flaw::unknown("status", status).into());
         }
@@ -289,6 +294,7 @@ impl Inquiry<'_> {
                 let said = objects::dispute(object)?;
                 seen.disputes.extend(said.dispute);
                 seen.notices.extend(said.notices);
+                seen.fees.extend(objects::fees_of_dispute(object));
             }
         }
         let Some(Refunded::Total(total)) = seen.refunded else { return Ok(()) };

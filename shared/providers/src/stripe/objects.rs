@@ -1,7 +1,7 @@
 //! What each of Stripe's objects says about its payment.
 
 use paylatch_core::{
-    Amount, Currency, Dispute, DisputeStage, Field, Notice, NoticeKind, Observation, Operation, Origin, Refunded,
+    Amount, Currency, Dispute, DisputeStage, Fee, Field, Notice, NoticeKind, Observation, Operation, Origin, Refunded,
     Stage, Timestamp,
 };
 
@@ -104,6 +104,25 @@ fn describe_money(seen: &mut Observation, charge: &Node, intent: &Node) {
         seen.proceeds.net = transaction.minor_units("net", decimals).ok().flatten();
         seen.proceeds.currency = settled.currency.filter(|currency| Some(currency) != seen.currency.as_ref());
     }
+}
+
+/// A charge shows its latest ten refunds, so its lookup brings their fees with no further call.
+pub(super) fn fees_of_refunds(charge: &Node) -> impl Iterator<Item = Fee> {
+    let refunds = charge.at("/refunds/data").items().iter();
+    refunds.filter_map(|refund| fee(refund.object("balance_transaction"), Fee::of_refund))
+}
+
+/// A dispute has a balance transaction for the money that was taken, and another if that came back.
+pub(super) fn fees_of_dispute(dispute: &Node) -> impl Iterator<Item = Fee> {
+    dispute.object("balance_transactions").items().iter().filter_map(|transaction| fee(transaction, Fee::of_dispute))
+}
+
+fn fee(transaction: &Node, new: fn(String, Amount, Currency) -> Fee) -> Option<Fee> {
+    let (settled, decimals) = priced(transaction).ok()?;
+    let (amount, is_returned) = transaction.signed_minor_units("fee", decimals)?;
+    let mut fee = new(transaction.text("id")?, amount, settled.currency?);
+    fee.occurred_at = transaction.unix_time("created");
+    Some(if is_returned { fee.returned() } else { fee })
 }
 
 pub(super) fn charge(charge: &Node, reference_key: &str) -> Result<Observation, Flaw> {

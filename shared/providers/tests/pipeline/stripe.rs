@@ -132,7 +132,8 @@ fn the_lookup_pins_its_version_and_expands_the_charge() {
     world.announce(&world.paid(Stripe).1);
     let request = world.state().requests.remove(0);
     assert!(request.headers()["stripe-version"].to_str().unwrap() >= "2025-03-31.basil");
-    assert_eq!(request.uri().query(), Some("expand[]=latest_charge.balance_transaction"));
+    let expanded = "expand[]=latest_charge.balance_transaction&expand[]=latest_charge.refunds.data.balance_transaction";
+    assert_eq!(request.uri().query(), Some(expanded));
 }
 
 #[test]

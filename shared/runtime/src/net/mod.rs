@@ -18,7 +18,7 @@ use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
 use bytes::{Bytes, BytesMut};
 use http::{Request, Response};
-use paylatch_core::ports::{Http, HttpError};
+use paylatch_core::ports::{Http, HttpError, LongAnswer};
 use reqwest::{Client, ClientBuilder};
 
 use self::tls::Trust;
@@ -40,7 +40,7 @@ enum Peer {
     Aws,
     /// A provider or the shop.
     Other,
-    /// A provider, when the command asks it for a report.
+    /// A provider, when it is asked for a report.
     Reporter,
 }
 
@@ -119,18 +119,8 @@ fn failure(error: reqwest::Error) -> HttpError {
 #[async_trait]
 impl Http for Net {
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        self.exchange(request, Peer::Other).await
-    }
-}
-
-/// The same client, with room for an answer as long as a month's report.
-#[derive(Clone, Debug)]
-pub struct ReportNet(pub Net);
-
-#[async_trait]
-impl Http for ReportNet {
-    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        self.0.exchange(request, Peer::Reporter).await
+        let peer = if request.extensions().get::<LongAnswer>().is_some() { Peer::Reporter } else { Peer::Other };
+        self.exchange(request, peer).await
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::digest::tag;
+use crate::model::fee::Fees;
 use crate::model::is_default;
 use crate::model::news::kept;
 use crate::{Amount, EffectType, Observation, Origin, Particulars, Proceeds, Refunded, Stage, Timestamp};
@@ -23,6 +24,7 @@ pub(crate) struct About {
     paid_about: Option<Timestamp>,
     #[serde(rename = "got")]
     pub(crate) proceeds: Proceeds,
+    pub(crate) fees: Fees,
     /// The highest [`Observation::refundable`] that a lookup has shown.
     pub(crate) refundable: Option<Amount>,
     /// See [`Observation::prices`].
@@ -129,6 +131,7 @@ impl About {
             self.origin = seen.origin.or(self.origin);
         }
         self.ids = self.ids.with(&[seen]);
+        self.fees.take_in(&seen.fees, heard_at);
         self.needs_polling |= seen.needs_polling;
         self.note_changes(seen);
     }
