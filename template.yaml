@@ -1055,6 +1055,7 @@ Resources:
       RecursiveLoop: Allow
       Environment:
         Variables:
+          PAYLATCH_CONSUMERS: !Ref ConsumerMaximumConcurrency
           PAYLATCH_EVENT_BUS: !If [HasEventBridge, !Ref EventBus, ""]
           PAYLATCH_EFFECT_QUEUE_URL: !If [HasEffectQueue, !Ref EffectQueue, ""]
       Policies:

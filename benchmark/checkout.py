@@ -10,8 +10,9 @@ from failure import Failure
 from stripe_account import Account
 from subjects import PAYLATCH
 
-_PAID = ["payment_intent.succeeded", "checkout.session.completed"]
-_CHOICES = [["charge.succeeded", *_PAID, "charge.updated"], _PAID, _PAID[:1]]
+_FOR_THE_FEE = "charge.updated"
+_ALL = ["charge.succeeded", "payment_intent.succeeded", "checkout.session.completed", _FOR_THE_FEE]
+_FEWEST = Path(__file__).parent.parent / "shared/providers/src/stripe/events.txt"
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,10 @@ class Count:
 
 
 def count(binaries: Path) -> list[Count]:
+    fewest = [event for event in _ALL if event in _FEWEST.read_text().splitlines()]
+    choices = [_ALL, fewest, [event for event in fewest if event != _FOR_THE_FEE]]
     with designs.running(PAYLATCH, binaries, Account(answer_seconds=0)) as system:
-        return [_buy(system, events) for events in _CHOICES]
+        return [_buy(system, events) for events in choices]
 
 
 def _buy(system: System, events: list[str]) -> Count:

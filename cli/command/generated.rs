@@ -1,4 +1,4 @@
-//! Holds the template, the API's description and the README's table to the registry of providers.
+//! Holds the template, the API's description, the README's table and the providers' pages to the registry of providers.
 //!
 //! With `PAYLATCH_GENERATE=1`, the tests rewrite them.
 
@@ -88,6 +88,20 @@ fn the_readme_lists_every_provider() {
              |---|---|---|---|---|---|\n{rows}{END}{rest}"
         )
     });
+}
+
+#[test]
+fn each_providers_page_has_its_fewest_events() {
+    const BEGIN: &str = "<!-- >>> Fewest events -->\n";
+    const END: &str = "<!-- <<< -->";
+    for profile in PROFILES.iter().filter(|profile| !profile.fewest_events().is_empty()) {
+        hold_to(&format!("docs/providers/{}.md", profile.provider.name()), |text| {
+            let (head, list_and_rest) = text.split_once(BEGIN).unwrap();
+            let (_, rest) = list_and_rest.split_once(END).unwrap();
+            let events = profile.fewest_events().join("`, `");
+            format!("{head}{BEGIN}The fewest that lose nothing: `{events}`.\n{END}{rest}")
+        });
+    }
 }
 
 /// As its code has them under the sandbox's settings.

@@ -30,6 +30,8 @@ pub struct Isolation {
     pub first_wait_max: Duration,
     /// The same, after those.
     pub wait_max: Duration,
+    /// The same for a payment of the provider that is in trouble, over the whole time.
+    pub own_wait_max: Duration,
     /// Lookups in the busiest minute of the trouble.
     pub lookups_peak: u64,
     /// The setting `lookups_per_minute`.
@@ -66,8 +68,9 @@ pub fn isolation(trouble: Trouble) -> Isolation {
     };
     world.with(|state| Isolation {
         trouble,
-        first_wait_max: longest_wait(state, START_MS..START_MS + NOTICE_MS),
-        wait_max: longest_wait(state, START_MS + NOTICE_MS..END_MS),
+        first_wait_max: longest_wait(state, Provider::Hiboupay, START_MS..START_MS + NOTICE_MS),
+        wait_max: longest_wait(state, Provider::Hiboupay, START_MS + NOTICE_MS..END_MS),
+        own_wait_max: longest_wait(state, Provider::Stripe, START_MS..END_MS),
         lookups_peak: lookups_peak(state),
         budget: BUDGET,
         drained_after,
@@ -75,13 +78,13 @@ pub fn isolation(trouble: Trouble) -> Isolation {
     })
 }
 
-/// Among the healthy payments that were paid in that time.
-fn longest_wait(state: &State, during_ms: std::ops::Range<u64>) -> Duration {
+/// Among the provider's payments that were paid in that time.
+fn longest_wait(state: &State, provider: Provider, during_ms: std::ops::Range<u64>) -> Duration {
     let acknowledged = acknowledgements(&state.ledger);
     let mut longest_ms = 0;
     for (place, story) in state.ledger.stories.iter().enumerate() {
         let paid_ms = story.moments[0].at_ms;
-        if story.payment.provider == Provider::Hiboupay && during_ms.contains(&paid_ms) {
+        if story.payment.provider == provider && during_ms.contains(&paid_ms) {
             longest_ms = longest_ms.max(acknowledged.get(&place).map_or(u64::MAX, |at_ms| at_ms - paid_ms));
         }
     }
@@ -95,11 +98,13 @@ fn lookups_peak(state: &State) -> u64 {
 }
 
 impl Isolation {
-    /// Whether healthy payments waited under 3 seconds, a rate limit was respected, and nothing was lost.
+    /// Whether healthy payments waited under 3 seconds, a slow provider kept up, a rate limit was respected, and nothing was lost.
     pub fn is_within_bounds(&self) -> bool {
         // Each consumer finds the rate limit out for itself, and a few lookups may go at once.
         let keeps_to_budget = self.trouble != Trouble::RateLimit || self.lookups_peak <= self.budget + self.budget / 5;
+        let keeps_up = self.trouble != Trouble::ProviderIsSlow || self.own_wait_max < Duration::from_secs(30);
         self.wait_max < Duration::from_secs(3)
+            && keeps_up
             && keeps_to_budget
             && self.drained_after.is_some()
             && self.violations == 0
@@ -114,6 +119,7 @@ impl fmt::Display for Isolation {
             "  longest wait of a healthy payment: {:?}, and {:?} after 30 s",
             self.first_wait_max, self.wait_max
         )?;
+        writeln!(f, "  longest wait of a payment in trouble: {:?}", self.own_wait_max)?;
         writeln!(f, "  busiest minute of lookups: {}, with a budget of {}", self.lookups_peak, self.budget)?;
         writeln!(f, "  drained after: {:?}", self.drained_after)?;
         write!(f, "  violations: {}", self.violations)

@@ -38,7 +38,7 @@ enum Command {
         #[arg(long, default_value_t = 100_000)]
         payments: u64,
     },
-    /// Has one provider hang, the shop hang for its payments, and its API answer 429, beside a healthy provider
+    /// Has one provider hang or be slow, the shop hang for its payments, and its API answer 429, beside a healthy provider
     Isolation,
     /// Compares the cost of each kind of work at 10,000 and at 100,000 stored payments
     Growth,
@@ -75,7 +75,8 @@ fn main() -> ExitCode {
             broken.is_empty()
         }
         Command::Isolation => {
-            let runs = [Trouble::ProviderHangs, Trouble::ShopHangs, Trouble::RateLimit].map(isolation);
+            let runs = [Trouble::ProviderHangs, Trouble::ProviderIsSlow, Trouble::ShopHangs, Trouble::RateLimit]
+                .map(isolation);
             runs.iter().for_each(|run| println!("{run}"));
             runs.iter().all(|run| run.is_within_bounds())
         }

@@ -19,7 +19,7 @@ fn two_thousand_seeds_keep_every_promise() {
 
 #[test]
 fn one_providers_trouble_does_not_delay_another() {
-    for trouble in [Trouble::ProviderHangs, Trouble::ShopHangs, Trouble::RateLimit] {
+    for trouble in [Trouble::ProviderHangs, Trouble::ProviderIsSlow, Trouble::ShopHangs, Trouble::RateLimit] {
         let run = isolation(trouble);
         assert!(run.is_within_bounds(), "{run}");
     }

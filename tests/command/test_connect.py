@@ -239,6 +239,16 @@ def test_asaas_is_connected_even_if_it_knows_no_pix_without_a_charge(account: Ma
     assert "PAYMENT_RECEIVED" in it.provider.endpoints[0]["events"]
 
 
+def test_an_event_that_would_be_ignored_is_not_asked_for(account: Make) -> None:
+    it = account("stripe", ignore_events=["charge.updated", "customer.subscription.*"])
+
+    it.connect()
+
+    fewest = {line for line in (SOURCES / "stripe/events.txt").read_text().splitlines() if not line.startswith("#")}
+    changes = {f"customer.subscription.{name}" for name in ("created", "deleted", "paused", "resumed", "updated")}
+    assert fewest - set(it.provider.events(it.provider.endpoints[0])) == {"charge.updated", *changes}
+
+
 def test_the_key_goes_nowhere_in_the_clear(account: Make) -> None:
     it = account("stripe")
     it.api_url = "ftp://127.0.0.1:9"

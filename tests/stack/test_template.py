@@ -244,6 +244,7 @@ def test_concurrency_is_bounded_by_the_mapping_alone() -> None:
     for limit in source()["Parameters"]["ConsumerMaximumConcurrency"]["AllowedValues"]:
         plan = Plan(ConsumerMaximumConcurrency=str(limit), **ALL_PROVIDERS)
         assert plan["ConsumerMapping"]["ScalingConfig"] == {"MaximumConcurrency": limit}
+        assert int(variables(plan, "consumer")["PAYLATCH_CONSUMERS"]) == limit
         assert not any("ReservedConcurrentExecutions" in f for f in plan.of_type("AWS::Lambda::Function"))
 
 
@@ -407,7 +408,7 @@ def test_a_new_stack_has_no_secret(plan: Plan) -> None:
     common = {"PAYLATCH_TABLE", "PAYLATCH_QUEUE_URL", "PAYLATCH_PARAMETERS", "PAYLATCH_STACK", "RUST_LOG"}
     common |= {"PAYLATCH_INDEX_KEYS"}
     extra = {name: {"PAYLATCH_PROVIDER"} for name in RECEIVERS}
-    extra |= {"consumer": {"PAYLATCH_EVENT_BUS", "PAYLATCH_EFFECT_QUEUE_URL"}}
+    extra |= {"consumer": {"PAYLATCH_CONSUMERS", "PAYLATCH_EVENT_BUS", "PAYLATCH_EFFECT_QUEUE_URL"}}
     extra |= {"sweeper": {"PAYLATCH_PROVIDERS", "PAYLATCH_ALARM_TOPIC"}}
 
     # A section in the environment would override the one in SSM.

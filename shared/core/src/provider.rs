@@ -421,7 +421,8 @@ impl Reconcile {
         self.sandbox || !(self.live || self.marks_tests)
     }
 
-    pub(crate) fn ignores(&self, event: &str) -> bool {
+    /// Whether `ignore_events` names this type.
+    pub fn ignores(&self, event: &str) -> bool {
         self.ignore_events.iter().any(|pattern| match pattern.split_once('*') {
             Some((start, end)) => event.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
             None => pattern == event,

@@ -11,6 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::json::{Flaw, Node};
+use crate::lists;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -116,21 +117,20 @@ pub(crate) struct Calls<'a> {
 }
 
 impl Calls<'_> {
+    pub(crate) fn is_slow(&self) -> bool {
+        self.http.is_slow()
+    }
+
     /// `path` has `{id}` where the id goes.
     pub(crate) async fn get(&self, path: &str, id: &str) -> Result<Node, LookupError> {
         let request = self.base.get_path(&path.replace("{id}", &escaped(id)?))?;
         Ok(Node::parse(&call(self.http, request, &[StatusCode::NOT_FOUND], self.now).await?)?)
     }
 
-    /// A page of a list, whose `path` has `{limit}` too. Rows that are too large for one reply come fewer at a time.
+    /// A page of up to 100 rows of a list, whose `path` has `{limit}` too.
     pub(crate) async fn get_page(&self, path: &str, id: &str) -> Result<Node, LookupError> {
-        for limit in ["100", "10", "1"] {
-            match self.get(&path.replace("{limit}", limit), id).await {
-                Err(LookupError::TooLarge) => {}
-                answer => return answer,
-            }
-        }
-        Err(LookupError::TooLarge)
+        let get = |size: usize| async move { self.get(&path.replace("{limit}", &size.to_string()), id).await };
+        lists::page_that_fits(100, get).await.map(|(page, _)| page)
     }
 
     /// For a further object that could change the outcome. Its absence must not read as that of the payment.

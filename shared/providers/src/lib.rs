@@ -48,6 +48,8 @@ pub struct Profile {
     pub is_default: bool,
     /// Its sections of a new `paylatch.toml`, with `{name}` for the account's name.
     pub settings: &'static str,
+    /// Its `events.txt`: a type on each line, and comments.
+    events: &'static str,
     /// What to do at the provider with its webhook URL.
     pub webhook_setup: &'static str,
     /// Whether its webhook secret is its key for the API.
@@ -69,7 +71,7 @@ pub struct DescribedProfile {
 /// A start for the description of a provider that does not ship with Paylatch.
 pub const DESCRIPTION_START: &str = include_str!("custom/description.toml");
 
-/// The provider whose folder has `description.toml`, `settings.toml` and `examples.toml`.
+/// The provider whose folder has `description.toml`, `settings.toml`, `events.txt` and `examples.toml`.
 macro_rules! described {
     ($name:literal, $supplement:expr, $title:literal, $webhook_setup:literal) => {{
         const PROVIDER: Described =
@@ -80,6 +82,7 @@ macro_rules! described {
             title: $title,
             is_default: false,
             settings: include_str!(concat!($name, "/settings.toml")),
+            events: include_str!(concat!($name, "/events.txt")),
             webhook_setup: $webhook_setup,
             signs_with_api_key: false,
             described: Some(DescribedProfile { provider: PROVIDER, examples }),
@@ -92,6 +95,7 @@ const CUSTOM: Profile = Profile {
     title: "Custom",
     is_default: false,
     settings: include_str!("custom/settings.toml"),
+    events: "",
     webhook_setup: "Register it at the provider. If its description takes a token in the URL, add that.",
     signs_with_api_key: false,
     described: Some(DescribedProfile { provider: Described::CUSTOM, examples: None }),
@@ -101,6 +105,11 @@ impl Profile {
     /// That of the provider which can have an account of this name.
     pub fn of(account: &str) -> Option<&'static Self> {
         PROFILES.iter().find(|profile| provider_of(account, &[profile.provider]).is_some())
+    }
+
+    /// The fewest types of event that lose nothing. There are none where the provider offers no choice.
+    pub fn fewest_events(&self) -> Vec<&'static str> {
+        self.events.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect()
     }
 
     /// As it stands in the template's parameters, resources and outputs.

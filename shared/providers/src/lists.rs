@@ -35,6 +35,19 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Asks for a page of `size` rows, and for ever fewer while the reply is too large. Also gives the size that fitted.
+pub(crate) async fn page_that_fits<Reply: Future<Output = Result<Node, LookupError>>>(
+    mut size: usize,
+    get: impl Fn(usize) -> Reply,
+) -> Result<(Node, usize), LookupError> {
+    loop {
+        match get(size).await {
+            Err(LookupError::TooLarge) if size > 1 => size = size.div_ceil(10),
+            answer => return answer.map(|page| (page, size)),
+        }
+    }
+}
+
 /// A reply that lacks its list must not pass for an empty one.
 pub(crate) fn rows<'a>(reply: &'a Node, field: &str) -> Result<&'a [Node], Flaw> {
     reply.child(field).ok_or_else(|| Flaw::missing(field))?;

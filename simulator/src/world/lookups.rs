@@ -136,7 +136,8 @@ impl Http for World {
         let response = self.respond(request, story);
         // A slow answer is how an older lookup comes to finish after a newer one.
         let slowest_ms = if self.strikes(Fault::LookupSlow) { 6000 } else { 400 };
-        self.clock.sleep(self.draw(10..=slowest_ms)).await;
+        let is_slow = self.trouble_of(story) == Some(Trouble::ProviderIsSlow);
+        self.clock.sleep(if is_slow { 5000 } else { self.draw(10..=slowest_ms) }).await;
         self.come_back(2).await;
         response
     }

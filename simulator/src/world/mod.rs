@@ -57,6 +57,8 @@ pub(crate) struct Conditions {
 pub enum Trouble {
     /// Its API never answers.
     ProviderHangs,
+    /// Its API takes five seconds for each call.
+    ProviderIsSlow,
     /// The shop never answers their effects.
     ShopHangs,
     /// Its API answers 429, and does not say for how long.

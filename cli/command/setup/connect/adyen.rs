@@ -8,42 +8,6 @@ use serde_json::{Value, json};
 use super::api::{Api, path_of, rows, text};
 use super::{Link, Outcome};
 
-/// Adyen has no lookup, so each event that says anything of the money is needed.
-const EVENTS: &[&str] = &[
-    "AUTHORISATION",
-    "CANCELLATION",
-    "CANCEL_OR_REFUND",
-    "CAPTURE",
-    "CAPTURE_FAILED",
-    "EXPIRE",
-    "HANDLED_EXTERNALLY",
-    "OFFER_CLOSED",
-    "ORDER_CLOSED",
-    "TECHNICAL_CANCEL",
-    "REFUND",
-    "REFUNDED_REVERSED",
-    "REFUND_FAILED",
-    "REFUND_WITH_DATA",
-    "VOID_PENDING_REFUND",
-    "MANUAL_REVIEW_REJECT",
-    "NOTIFICATION_OF_FRAUD",
-    "REQUEST_FOR_INFORMATION",
-    "CHARGEBACK",
-    "CHARGEBACK_REVERSED",
-    "DISPUTE_DEFENSE_PERIOD_ENDED",
-    "ISSUER_RESPONSE_TIMEFRAME_EXPIRED",
-    "NOTIFICATION_OF_CHARGEBACK",
-    "PREARBITRATION_ACCEPTED",
-    "PREARBITRATION_DECLINED",
-    "PREARBITRATION_ISSUER_WITHDRAWN",
-    "PREARBITRATION_LOST",
-    "PREARBITRATION_OPEN",
-    "PREARBITRATION_WON",
-    "SCHEME_ARBITRATION",
-    "SCHEME_ARBITRATION_LOST",
-    "SCHEME_ARBITRATION_WON",
-    "SECOND_CHARGEBACK",
-];
 /// Without it, the later events of a dispute do not name their payment.
 const NAME_THE_PAYMENT: &str = "includeOriginalReferenceForChargebackReversed";
 const FINISHED: &str = "Paylatch";
@@ -86,7 +50,7 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
         "active": true,
         "communicationFormat": "json",
         "description": FINISHED,
-        "additionalSettings": { "includeEventCodes": EVENTS, "properties": properties },
+        "additionalSettings": { "includeEventCodes": link.events(), "properties": properties },
     });
     api.send_json(Method::PATCH, &path, &changes).await?;
     Ok(outcome)

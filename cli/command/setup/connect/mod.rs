@@ -11,10 +11,12 @@ mod secrets;
 mod square;
 mod stripe;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use paylatch_core::settings::secure_url;
+use paylatch_core::settings::{Section, secure_url};
+use paylatch_providers::Profile;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -95,6 +97,7 @@ impl Outcome {
 struct Link<'a> {
     target: &'a Target,
     account: &'a str,
+    profile: &'static Profile,
     options: &'a Options,
     /// Where its webhooks have to go.
     url: String,
@@ -107,6 +110,19 @@ struct Link<'a> {
 impl Link<'_> {
     fn is_live(&self) -> bool {
         self.settings["live"].as_bool().unwrap_or(self.settings["sandbox"] != true)
+    }
+
+    /// The provider's fewest events, less those that the account would ignore.
+    fn events(&self) -> Vec<&'static str> {
+        let reconcile = self.profile.provider.configure(&Section::new(self.account, Some(&self.settings.to_string())));
+        let mut events = self.profile.fewest_events();
+        events.retain(|event| !reconcile.as_ref().is_ok_and(|reconcile| reconcile.ignores(event)));
+        events
+    }
+
+    /// The URL and the headers in the provider's description.
+    fn described_api(&self) -> Result<(String, BTreeMap<String, String>)> {
+        self.profile.described.and_then(|described| described.provider.api()).context("its description has no API")
     }
 
     fn api(&self, default_url: &str, headers: Vec<(&'static str, String)>) -> Result<Api> {
@@ -148,7 +164,7 @@ pub(super) fn url_of(target: &Target, account: &str) -> Result<String> {
 
 pub(super) async fn connect(target: &Target, file: &Sections, account: &str, options: &Options) -> Result<Outcome> {
     let url = url_of(target, account)?;
-    let provider = Provider::of(account).with_context(|| {
+    let (provider, profile) = Provider::of(account).zip(Profile::of(account)).with_context(|| {
         format!("only Stripe, PayPal, Adyen, Square and Asaas can be connected. Register {url} at {account} yourself")
     })?;
     let secrets = Secrets::load(target, file, account).await?;
@@ -158,7 +174,7 @@ pub(super) async fn connect(target: &Target, file: &Sections, account: &str, opt
     let key = key.as_deref().or(settings["api_key"].as_str()).map(|key| key.trim().to_owned());
     let key = key.with_context(|| format!("set {variable} to a key that may manage webhooks. It is never stored"))?;
 
-    let link = &mut Link { target, account, options, url, settings, key, secrets };
+    let link = &mut Link { target, account, profile, options, url, settings, key, secrets };
     let outcome = match provider {
         Provider::Stripe => Box::pin(stripe::connect(link)).await,
         Provider::PayPal => Box::pin(paypal::connect(link)).await,

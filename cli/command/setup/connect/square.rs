@@ -1,6 +1,6 @@
 //! Square signs the URL along with the body, and shows a subscription's key whenever it is asked for that one.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use http::Method;
 use paylatch_core::ports::Host;
 use paylatch_runtime::SystemHost;
@@ -9,25 +9,14 @@ use serde_json::json;
 use super::api::{path_of, rows, text};
 use super::{Link, Outcome};
 
-const EVENTS: &[&str] = &[
-    "payment.created",
-    "payment.updated",
-    "refund.created",
-    "refund.updated",
-    "dispute.created",
-    "dispute.state.updated",
-    "subscription.created",
-    "subscription.updated",
-    // Only the invoice ties a payment to its subscription.
-    "invoice.payment_made",
-    "invoice.scheduled_charge_failed",
-];
 const SUBSCRIPTIONS: &str = "/v2/webhooks/subscriptions";
-const API_VERSION: &str = "2026-08-19";
 
 pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
-    let headers = vec![("authorization", format!("Bearer {}", link.key)), ("square-version", API_VERSION.to_owned())];
-    let api = link.api("https://connect.squareup.com", headers)?;
+    let (url, described) = link.described_api()?;
+    let version = described.get("Square-Version").context("its description names no version")?;
+    let events = link.events();
+    let headers = vec![("authorization", format!("Bearer {}", link.key)), ("square-version", version.clone())];
+    let api = link.api(&url, headers)?;
     let list = api.call(Method::GET, &format!("{SUBSCRIPTIONS}?include_disabled=true&limit=100")).await?;
     // Square leaves an empty list out.
     let all = rows(&list, "subscriptions").unwrap_or_default();
@@ -37,8 +26,8 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
         let subscription = json!({
             "name": "Paylatch",
             "notification_url": link.url,
-            "event_types": EVENTS,
-            "api_version": API_VERSION,
+            "event_types": events,
+            "api_version": version,
         });
         let body = json!({ "idempotency_key": format!("{:016x}", SystemHost.random()), "subscription": subscription });
         let created = api.send_json(Method::POST, SUBSCRIPTIONS, &body).await?;
@@ -48,6 +37,6 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
     let path = path_of(SUBSCRIPTIONS, listed)?;
     let shown = api.call(Method::GET, &path).await?;
     link.secrets.add_with_url(text(&shown["subscription"], "signature_key")?, &link.url).await?;
-    api.send_json(Method::PUT, &path, &json!({ "subscription": { "enabled": true, "event_types": EVENTS } })).await?;
+    api.send_json(Method::PUT, &path, &json!({ "subscription": { "enabled": true, "event_types": events } })).await?;
     Ok(Outcome::Updated)
 }

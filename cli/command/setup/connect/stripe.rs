@@ -3,56 +3,13 @@
 
 use anyhow::{Result, ensure};
 use http::Method;
+use paylatch_providers::Stripe;
 use serde_json::Value;
 
 use super::api::{Api, path_of, rows, text};
 use super::{Link, Outcome};
 
-const EVENTS: &[&str] = &[
-    "payment_intent.amount_capturable_updated",
-    "payment_intent.canceled",
-    "payment_intent.partially_funded",
-    "payment_intent.payment_failed",
-    "payment_intent.processing",
-    "payment_intent.succeeded",
-    // A charge that has no PaymentIntent has only these.
-    "charge.captured",
-    "charge.expired",
-    "charge.failed",
-    "charge.pending",
-    "charge.refunded",
-    "charge.succeeded",
-    "charge.updated",
-    "refund.created",
-    "refund.failed",
-    "refund.updated",
-    "charge.dispute.closed",
-    "charge.dispute.created",
-    "charge.dispute.funds_reinstated",
-    "charge.dispute.funds_withdrawn",
-    "charge.dispute.updated",
-    "radar.early_fraud_warning.created",
-    "radar.early_fraud_warning.updated",
-    "review.opened",
-    "checkout.session.async_payment_failed",
-    "checkout.session.async_payment_succeeded",
-    "checkout.session.completed",
-    "checkout.session.expired",
-    "customer.subscription.created",
-    "customer.subscription.deleted",
-    "customer.subscription.paused",
-    "customer.subscription.resumed",
-    "customer.subscription.updated",
-    "invoice.paid",
-    "invoice.payment_failed",
-    // Money that no payment takes up, or that a bank takes back. It is held for a person.
-    "cash_balance.funds_available",
-    "customer_cash_balance_transaction.created",
-    "source.transaction.created",
-];
 const ENDPOINTS: &str = "/v1/webhook_endpoints";
-/// The account's own default may be older, and its events then show the uncaptured rest of an authorisation as a refund.
-const API_VERSION: &str = "2025-03-31.basil";
 const MARK_FIELD: &str = "metadata[paylatch_secret_ends]";
 const MARK_CHARS: usize = 4;
 /// No secret ends like this.
@@ -74,7 +31,7 @@ impl Source {
 pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
     let (mode, other_mode) = if link.is_live() { ("live", "_test_") } else { ("test", "_live_") };
     ensure!(!link.key.contains(other_mode), "the account is in {mode} mode, and the key is not");
-    let api = link.api("https://api.stripe.com", vec![("authorization", format!("Bearer {}", link.key))])?;
+    let api = link.api(Stripe::API_URL, vec![("authorization", format!("Bearer {}", link.key))])?;
     // An account has at most 16.
     let list = api.call(Method::GET, &format!("{ENDPOINTS}?limit=100")).await?;
     let ours = rows(&list, "data")?.iter().filter(|endpoint| endpoint["url"] == link.url);
@@ -86,7 +43,7 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::Updated;
     for source in sources {
         if let Some(endpoint) = usable.iter().find(|endpoint| Source::of(endpoint) == source) {
-            api.post_form(&path_of(ENDPOINTS, endpoint)?, &with_events(&[("disabled", "false")])).await?;
+            api.post_form(&path_of(ENDPOINTS, endpoint)?, &with_events(link, &[("disabled", "false")])).await?;
         } else {
             create(&api, link, source).await?;
             outcome = outcome.max(Outcome::Created);
@@ -110,11 +67,11 @@ async fn create(api: &Api, link: &mut Link<'_>, source: Source) -> Result<()> {
     let fields = [
         ("url", link.url.as_str()),
         ("description", "Paylatch"),
-        ("api_version", API_VERSION),
+        ("api_version", Stripe::API_VERSION),
         ("connect", if source == Source::ConnectedAccounts { "true" } else { "false" }),
         (MARK_FIELD, NOT_STORED),
     ];
-    let endpoint = api.post_form(ENDPOINTS, &with_events(&fields)).await?;
+    let endpoint = api.post_form(ENDPOINTS, &with_events(link, &fields)).await?;
     let secret = text(&endpoint, "secret")?;
     link.secrets.add(secret).await?;
     let mark: String = secret.chars().skip(secret.chars().count().saturating_sub(MARK_CHARS)).collect();
@@ -122,10 +79,10 @@ async fn create(api: &Api, link: &mut Link<'_>, source: Source) -> Result<()> {
     Ok(())
 }
 
-fn with_events<'a>(fields: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
+fn with_events<'a>(link: &Link<'_>, fields: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
     let mut all = fields.to_vec();
-    for event in EVENTS {
-        all.push(("enabled_events[]", *event));
+    for event in link.events() {
+        all.push(("enabled_events[]", event));
     }
     all
 }

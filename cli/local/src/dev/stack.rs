@@ -60,7 +60,7 @@ impl Stack {
         let ports = Ports::new(Arc::new(store), queue.clone(), sections.clone(), Arc::new(SystemHost), monitor);
         let receiver = |provider| Receiver::new(ports.clone(), provider).with_http(Arc::new(net.clone()));
         let receivers = paylatch_providers::ALL.iter().map(|provider| (provider.name(), receiver(*provider))).collect();
-        let pipeline = Arc::new(Pipeline::new(ports, Arc::new(net.clone()), paylatch_providers::ALL));
+        let pipeline = Arc::new(Pipeline::new(ports, Arc::new(net.clone()), paylatch_providers::ALL).among(CONSUMERS));
         let effects = Arc::new(Destination::new(sections, Arc::new(net.clone())));
         let stack = Arc::new(Self { running, pipeline, receivers, queue, sandbox: Sandbox::open(dir)?, net });
 

@@ -1,9 +1,11 @@
 //! What all consumers know of one provider's API, or of the shop, while it is in trouble.
 //!
 //! There are only a few consumers. If each waited out a hanging service, nobody would be left for the other payments.
-//! So only a few consumers at a time may wait long for a service that is slow, and only one once its calls time out:
-//! those that have one of its *slow lanes*. And once its lookups fail, their retries share one budget, however many
-//! payments have one to make.
+//! So not all of them may wait long for a service that is slow, and only one once its calls time out: those that have
+//! one of its *slow lanes*. Webhooks come one by one, and would fill the lanes with batches of one. So work that finds
+//! no lane joins a *line*, and the next consumer that gets a lane adds the line to its own batch.
+//!
+//! Once a provider's lookups fail, their retries share one budget, however many payments have one to make.
 
 use std::time::Duration;
 
@@ -19,17 +21,25 @@ pub(crate) const MEMORY: Duration = Duration::from_secs(120);
 const FAILURE_RESOLUTION: Duration = Duration::from_secs(30);
 /// How many paced lookups may go at once, after a quiet time.
 const BURST: u32 = 5;
-/// A stack has five consumers unless it is told otherwise, so this leaves two for the other providers.
-const SLOW_LANES: usize = 3;
+/// Each lane and each place in the line makes the item larger.
+const SLOW_LANES_MAX: usize = 40;
+const LINE_MAX: usize = 40;
+/// How many of the line one consumer takes.
+const TAKEN_MAX: usize = 20;
+
+/// A fifth of the consumers, and at least one, stay free for the other providers.
+pub(crate) fn slow_lanes_among(consumers: usize) -> usize {
+    consumers.saturating_sub(consumers.div_ceil(5)).clamp(1, SLOW_LANES_MAX)
+}
 
 /// What a consumer wants to wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SlowCall {
     /// Cutting it short has it sent again, so that is done only if the shop hangs.
     Effect,
-    /// For a webhook that has just come. Those come one by one, and would fill the lanes with batches of one.
-    FreshLookup,
-    Lookup,
+    Lookup {
+        lanes: usize,
+    },
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -42,6 +52,8 @@ pub(crate) struct Health {
     #[serde(rename = "answered")]
     has_answered: bool,
     slow_lanes: Vec<Lease>,
+    /// Messages for the work that found no lane. Each has a delayed message too, so nothing depends on this.
+    line: Vec<String>,
     failed_at: Timestamp,
     /// No lookup goes before this, which the provider has asked for.
     paused_until: Timestamp,
@@ -77,9 +89,30 @@ impl Health {
     pub(crate) fn let_wait(&mut self, call: SlowCall, lease: &Lease, now: Timestamp) -> bool {
         match call {
             SlowCall::Effect => !self.is_hanging(now) || self.take_slow_lane(lease, 1, now),
-            SlowCall::Lookup if !self.is_hanging(now) => self.take_slow_lane(lease, SLOW_LANES, now),
-            SlowCall::Lookup | SlowCall::FreshLookup => self.take_slow_lane(lease, 1, now),
+            SlowCall::Lookup { .. } if self.is_hanging(now) => self.take_slow_lane(lease, 1, now),
+            SlowCall::Lookup { lanes } => self.take_slow_lane(lease, lanes, now),
         }
+    }
+
+    /// Takes a slow lane if there is one, and with it the front of the line.
+    pub(crate) fn take_from_line(&mut self, call: SlowCall, lease: &Lease, now: Timestamp) -> Vec<String> {
+        if self.is_hanging(now) || !self.let_wait(call, lease, now) {
+            return Vec::new();
+        }
+        self.line.drain(..self.line.len().min(TAKEN_MAX)).collect()
+    }
+
+    /// A provider that hangs has no line, since more calls would only hang too.
+    pub(crate) fn join_line(&mut self, messages: &[String], now: Timestamp) {
+        for message in messages {
+            if self.line.len() < LINE_MAX && !self.line.contains(message) && !self.is_hanging(now) {
+                self.line.push(message.clone());
+            }
+        }
+    }
+
+    pub(crate) fn first_in_line(&self, now: Timestamp) -> Option<&str> {
+        self.line.first().map(String::as_str).filter(|_| !self.is_hanging(now))
     }
 
     /// Whether a call that is likely to hang may be made. It takes the slow lane if it needs to and can.

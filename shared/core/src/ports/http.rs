@@ -14,6 +14,11 @@ use crate::Timestamp;
 pub trait Http: Send + Sync {
     /// Sends the request, and reads the whole answer.
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError>;
+
+    /// Whether answers have been taking seconds. A call that will probably be needed is then best made at once.
+    fn is_slow(&self) -> bool {
+        false
+    }
 }
 
 /// In a request's extensions: its answer is a report, which may be longer than any other.

@@ -21,11 +21,13 @@ pub struct Message {
     pub body: String,
     /// Whole seconds, and at most 900 of them.
     pub delay: Duration,
+    /// Whose work it is, for a queue that can keep one account's backlog from standing ahead of the others.
+    pub account: Option<String>,
 }
 
 impl Message {
     /// A message for now.
     pub fn new(body: impl Into<String>) -> Self {
-        Self { body: body.into(), delay: Duration::ZERO }
+        Self { body: body.into(), delay: Duration::ZERO, account: None }
     }
 }

@@ -17,6 +17,11 @@ pub(crate) fn partition(payment: &PaymentKey) -> String {
     format!("pay#{}#{}", encoded(&payment.provider), encoded(payment.payment_id.as_str()))
 }
 
+/// The account of such a partition. No account's name has anything to encode.
+pub(crate) fn account_in(partition: &str) -> Option<&str> {
+    partition.strip_prefix("pay#")?.split_once('#').map(|(account, _)| account)
+}
+
 pub(crate) fn payment(payment: &PaymentKey, kind: Kind) -> Key {
     Key::new(partition(payment), format!("{PAYMENTS}{kind}"))
 }

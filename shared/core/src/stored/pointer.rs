@@ -43,6 +43,11 @@ impl Pointer {
         Self { hop: HOPS_MAX, ..Self::to(key) }
     }
 
+    /// The next of a chain that has made `hop` hops.
+    pub(crate) fn after(key: Key, hop: u8) -> Self {
+        Self { hop: hop.saturating_add(1).min(HOPS_MAX), ..Self::to(key) }
+    }
+
     pub(crate) fn parse(body: &str) -> Result<Self, BadPointer> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -68,15 +73,13 @@ impl Pointer {
     }
 
     pub(crate) fn message(&self) -> Message {
-        Message::new(to_json(self))
+        Message { account: keys::account_in(&self.pk).map(str::to_owned), ..Message::new(to_json(self)) }
     }
 
     /// The next message of a chain that has made `hop` hops, unless the wait is the sweeper's to time.
     pub(crate) fn follow(key: Key, hop: u8, wait: Duration) -> Option<Message> {
         let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
-        (hop < HOPS_MAX && seconds <= DELAY_SECONDS_MAX).then(|| Message {
-            delay: Duration::from_secs(seconds),
-            ..Self { hop: hop + 1, ..Self::to(key) }.message()
-        })
+        (hop < HOPS_MAX && seconds <= DELAY_SECONDS_MAX)
+            .then(|| Message { delay: Duration::from_secs(seconds), ..Self::after(key, hop).message() })
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::allotment::Afterwards;
 use super::inbox::{OVERLOOKED_MAX, PendingNotification};
-use super::isolation::{GRACE, Waiter};
+use super::isolation::{GRACE, LINE_WAIT, Waiter};
 use super::{Pipeline, RESERVE};
 use crate::decide::{DecisionInput, LookupOutcome, ReadNotification, absorb, delivery, next_due, scope};
 use crate::model::customer::customers_in;
@@ -37,6 +37,8 @@ pub(super) enum Caller<'a> {
         waiter: &'a Waiter,
         /// It takes this lease if there is an effect to send. It has none while effects cannot be sent.
         lease: Option<&'a Lease>,
+        /// It has taken the payment from a slow provider's line, ahead of the time that it was put off to.
+        is_from_line: bool,
     },
     /// It wants a lookup now, whatever is due, and leaves the sending to the consumer.
     Sync,
@@ -114,7 +116,8 @@ impl Pipeline {
             return Ok(Round::Lost);
         }
         let before = row.clone();
-        let is_due = row.record.schedule.check_at.is_some_and(|at| at <= self.ports.host.now() + EARLY);
+        let early = if matches!(turn.caller, Caller::Consumer { is_from_line: true, .. }) { LINE_WAIT } else { EARLY };
+        let is_due = row.record.schedule.check_at.is_some_and(|at| at <= self.ports.host.now() + early);
         let mut decided = Decided::default();
         slow_answer.take_if(|answer| !answer.still_stands_for(&row.record));
         if is_due || slow_answer.is_some() || matches!(turn.caller, Caller::Sync) || !turn.notifications.is_empty() {

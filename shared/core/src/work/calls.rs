@@ -8,24 +8,21 @@ use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 
 use super::Pipeline;
-use super::isolation::{GRACE, Seen, Unanswered, Waiter};
+use super::isolation::{GRACE, LINE_WAIT, Seen, Unanswered, Waiter};
 use super::lookup::{CALL_TIME_MAX, NO_ANSWER};
 use crate::Timestamp;
-use crate::model::health::SlowCall;
 use crate::ports::{Http, HttpError, time_until_reset};
 
 /// A consumer is kept from other work for no longer than this, to wait for one call's turn.
 const TURN_WAIT_MAX: Duration = Duration::from_secs(5);
 /// After this many refusals of one call, its payment is put off.
 const TRIES_MAX: usize = 3;
-const GATHERING_MILLIS: u64 = 5000;
 
 pub(super) struct Calls<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) provider: &'a str,
     pub(super) waiter: &'a Waiter,
     pub(super) until: Timestamp,
-    pub(super) sort: SlowCall,
     /// A call has been answered, and putting the lookup off now would waste it.
     pub(super) has_begun: AtomicBool,
 }
@@ -65,19 +62,22 @@ impl Http for Calls<'_> {
             }
         }
     }
+
+    fn is_slow(&self) -> bool {
+        self.pipeline.experience.of(self.provider, |seen| seen.is_slow())
+    }
 }
 
 impl Calls<'_> {
-    /// Work that is put off comes back at the same few moments, so that it makes full batches for the few slow lanes.
     fn put_off(&self) -> HttpError {
-        let now = self.pipeline.ports.host.now();
-        HttpError::PutOff(Duration::from_millis(2 * GATHERING_MILLIS - now.millis() % GATHERING_MILLIS))
+        self.waiter.note_turned_away(self.provider);
+        HttpError::PutOff(LINE_WAIT)
     }
 
     async fn send_now(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let Self { pipeline, provider, waiter, until, sort, .. } = *self;
-        let typical = pipeline.experience.of(provider, |seen| seen.typical);
-        let needs_a_lane = typical > GRACE && !waiter.has_slow_lane(provider);
+        let Self { pipeline, provider, waiter, until, .. } = *self;
+        let sort = pipeline.slow_lookup();
+        let needs_a_lane = self.is_slow() && !waiter.has_slow_lane(provider);
         if needs_a_lane
             && !pipeline.ask_leave(provider, waiter, |health, now| health.let_wait(sort, &waiter.lease, now)).await
         {

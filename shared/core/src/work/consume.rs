@@ -16,7 +16,7 @@ use crate::model::notification::Notification;
 use crate::model::outbox::Lease;
 use crate::model::payment::Payment;
 use crate::ports::{Effects, Key, Signal};
-use crate::stored::{BadPointer, Pointer, Row};
+use crate::stored::{BadPointer, Pointer, Record, Row, keys};
 use crate::{Error, Kind, PaymentKey, Timestamp};
 
 /// How far the clocks of two workers may differ before both could send at once.
@@ -26,12 +26,28 @@ const LEASE_MARGIN: Duration = Duration::from_secs(2);
 struct Records {
     indexes: Vec<usize>,
     hop: u8,
+    /// The item was in a slow provider's line. It need have no record.
+    is_from_line: bool,
+}
+
+/// By the item's key, and whether that is a notification's.
+#[derive(Default)]
+struct Batch(BTreeMap<(Key, bool), Records>);
+
+impl Batch {
+    fn add(&mut self, pointer: &Pointer) -> &mut Records {
+        let records = self.0.entry((pointer.key(), pointer.is_to_a_notification()));
+        let records = records.or_insert(Records { indexes: Vec::new(), hop: pointer.hop, is_from_line: false });
+        records.hop = records.hop.min(pointer.hop);
+        records
+    }
 }
 
 #[derive(Default)]
 struct Job {
     indexes: Vec<usize>,
     hop: Option<u8>,
+    is_from_line: bool,
     notifications: Vec<PendingNotification>,
     loaded: Option<Row<Payment>>,
 }
@@ -43,6 +59,7 @@ impl Jobs {
     fn of(&mut self, key: &PaymentKey, kind: Kind, records: &Records) -> &mut Job {
         let job = self.0.entry((key.clone(), kind)).or_default();
         job.indexes.extend(&records.indexes);
+        job.is_from_line |= records.is_from_line;
         job.hop = Some(job.hop.map_or(records.hop, |hop| hop.min(records.hop)));
         job
     }
@@ -92,15 +109,10 @@ impl Pipeline {
         let waiter = Waiter::new(Lease { holder: self.ports.token(), until: deadline + LEASE_MARGIN });
         let invocation = Invocation { effects, waiter, started_at: self.ports.host.now(), deadline };
         let mut unfinished = Unfinished::default();
-        let mut pointed: BTreeMap<(Key, bool), Records> = BTreeMap::new();
+        let mut batch = Batch::default();
         for (index, body) in bodies.iter().enumerate() {
             match Pointer::parse(body) {
-                Ok(pointer) => {
-                    let records = pointed.entry((pointer.key(), pointer.is_to_a_notification()));
-                    let records = records.or_insert(Records { indexes: Vec::new(), hop: pointer.hop });
-                    records.indexes.push(index);
-                    records.hop = records.hop.min(pointer.hop);
-                }
+                Ok(pointer) => batch.add(&pointer).indexes.push(index),
                 Err(bad) => {
                     let signal =
                         if let BadPointer::Newer(v) = bad { Signal::NewerFormat(v) } else { Signal::Fault(&bad) };
@@ -109,12 +121,17 @@ impl Pipeline {
                 }
             }
         }
+        let providers = batch.0.keys().filter_map(|(key, _)| keys::account_in(&key.pk)).collect();
+        let from_lines = self.take_from_lines(providers, &invocation.waiter).await;
+        for pointer in from_lines {
+            batch.add(&pointer).is_from_line = true;
+        }
 
         let targets =
-            pointed.keys().map(|(key, is_notification)| self.guarded(None, self.target(key, *is_notification)));
+            batch.0.keys().map(|(key, is_notification)| self.guarded(None, self.target(key, *is_notification)));
         let mut jobs = Jobs::default();
         let mut indirect = Vec::new();
-        for (target, records) in join_all(targets).await.into_iter().zip(pointed.values()) {
+        for (target, records) in join_all(targets).await.into_iter().zip(batch.0.values()) {
             match unfinished.note(target, &records.indexes).flatten() {
                 Some(Target::Notification(Opened::Direct(pending))) => jobs.add(*pending, records),
                 Some(Target::Notification(Opened::Indirect(row))) => indirect.push((*row, records)),
@@ -129,7 +146,7 @@ impl Pipeline {
         // These come after the others, so that no payment has two turns at once under the same lease.
         self.follow_all(indirect, &invocation, &mut unfinished).await;
 
-        self.leave_slow_lanes(&invocation.waiter).await;
+        self.stop_waiting(&invocation.waiter).await;
         let mut failed = unfinished.failed;
         failed.sort_unstable();
         failed.dedup();
@@ -205,7 +222,11 @@ impl Pipeline {
             key,
             kind,
             notifications: &job.notifications,
-            caller: Caller::Consumer { waiter, lease: can_send.then_some(&waiter.lease) },
+            caller: Caller::Consumer {
+                waiter,
+                lease: can_send.then_some(&waiter.lease),
+                is_from_line: job.is_from_line,
+            },
             deadline: invocation.deadline,
         };
         let mut advanced = self.advance(&turn, job.loaded.clone()).await?;
@@ -213,7 +234,11 @@ impl Pipeline {
         let filed = self.file_all(&advanced.notifications, &advanced.row.record).await;
         if advanced.is_written {
             self.deliver(&mut advanced.row, invocation).await?;
-            self.follow_up(&advanced.row.record, job.hop.unwrap_or_default()).await;
+            let (payment, hop) = (&advanced.row.record, job.hop.unwrap_or_default());
+            self.follow_up(payment, hop).await;
+            if !advanced.is_confirmed && payment.schedule.retry_at().is_some() {
+                waiter.line_up(&key.provider, payment.key(), hop);
+            }
         }
         filed
     }

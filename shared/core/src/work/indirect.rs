@@ -32,7 +32,12 @@ impl Pipeline {
                 let seen = Observation { not_followed: Some(row.record.event.clone()), ..Observation::default() };
                 return Ok(vec![PendingNotification::claiming(row, row.record.filed_under.payment_id.clone(), seen)]);
             }
-            Err(error) => return self.try_again_or_hold(row, &error, hop).await,
+            Err(error) => {
+                if matches!(error, LookupError::RateLimited(_)) {
+                    invocation.waiter.line_up(&row.record.filed_under.provider, row.record.key(), hop);
+                }
+                return self.try_again_or_hold(row, &error, hop).await;
+            }
         };
         let also = self.also().await;
         let mut reason = "no_payment";

@@ -7,7 +7,7 @@ use super::calls::Calls;
 use super::deliver::Invocation;
 use super::{Pipeline, RESERVE};
 use crate::decide::{LookupOutcome, absorb};
-use crate::model::health::{Health, SlowCall};
+use crate::model::health::Health;
 use crate::model::notification::Notification;
 use crate::model::payment::Payment;
 use crate::ports::{Signal, within};
@@ -49,11 +49,8 @@ impl Pipeline {
         let now = self.ports.host.now();
         let (provider, waiter) = (&notification.filed_under.provider, &invocation.waiter);
         // The rest is for the payments' own lookups, and for the shop.
-        let (until, sort) = (
-            now + (invocation.deadline - RESERVE).since(now) / 2,
-            if hop == 0 { SlowCall::FreshLookup } else { SlowCall::Lookup },
-        );
-        let calls = Calls { pipeline: self, provider, waiter, until, sort, has_begun: false.into() };
+        let until = now + (invocation.deadline - RESERVE).since(now) / 2;
+        let calls = Calls { pipeline: self, provider, waiter, until, has_begun: false.into() };
         let answer =
             self.ask_in_turn(&calls, reconcile, hop > 0, lookup.follow(&calls, notification.stored(), now)).await;
         if let Some(Err(error)) = &answer {
@@ -89,8 +86,7 @@ impl Pipeline {
             Caller::Consumer { waiter, .. } => {
                 // A lookup that takes all the time leaves its effects to the next invocation.
                 let (provider, until) = (&payment.key.provider, turn.deadline - RESERVE);
-                let sort = if turn.notifications.is_empty() { SlowCall::Lookup } else { SlowCall::FreshLookup };
-                let calls = Calls { pipeline: self, provider, waiter, until, sort, has_begun: false.into() };
+                let calls = Calls { pipeline: self, provider, waiter, until, has_begun: false.into() };
                 let is_retry = turn.notifications.is_empty() && payment.schedule.retries > 0;
                 self.ask_in_turn(&calls, reconcile, is_retry, lookup.look_up(&calls, question)).await?
             }

@@ -39,6 +39,7 @@ pub use scan::Scan;
 
 use crate::decide::{DecisionInput, LookupOutcome};
 use crate::model::evidence::Trigger;
+use crate::model::health::slow_lanes_among;
 use crate::model::payment::Payment;
 use crate::ports::{Http, Ports, Signal};
 use crate::settings::{Accounts, Also, ApiSettings, EffectsSettings, OrderSettings, Settings, Timing};
@@ -47,6 +48,8 @@ use crate::{Error, Kind, PaymentKey, Provider, Reconcile, Timestamp, provider_of
 
 /// Kept back from every deadline, to record what happened.
 const RESERVE: Duration = Duration::from_millis(1500);
+/// The template's.
+const DEFAULT_CONSUMERS: usize = 5;
 
 /// Everything after the receiver: consuming, sweeping, orders, queries and operators' actions.
 pub struct Pipeline {
@@ -55,6 +58,7 @@ pub struct Pipeline {
     providers: Vec<&'static dyn Provider>,
     settings: Settings,
     experience: isolation::Experience,
+    slow_lanes: usize,
 }
 
 /// The settings that a decision depends on.
@@ -90,10 +94,18 @@ impl Pipeline {
         Self {
             settings: Settings::new(ports.sections.clone()),
             experience: isolation::Experience::default(),
+            slow_lanes: slow_lanes_among(DEFAULT_CONSUMERS),
             ports,
             http,
             providers: providers.to_vec(),
         }
+    }
+
+    /// For a stack in which this many consumers can run at once, and not five.
+    #[must_use]
+    pub fn among(mut self, consumers: usize) -> Self {
+        self.slow_lanes = slow_lanes_among(consumers);
+        self
     }
 
     /// The `api` section.

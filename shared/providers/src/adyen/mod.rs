@@ -27,6 +27,7 @@ pub(crate) const PROFILE: Profile = Profile {
     title: "Adyen",
     is_default: false,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Add it as a Standard webhook in JSON, with originalReference included in dispute events. Put its HMAC key in adyen.webhook.secrets, and push.",
     signs_with_api_key: false,
     described: None,

@@ -27,11 +27,17 @@ const CHARGES_OF_SUBSCRIPTION: &str = "/v3/payments?subscription={id}&limit=100"
 #[derive(Clone, Copy, Debug)]
 pub struct Asaas;
 
+impl Asaas {
+    /// The default for `base_url`.
+    pub const API_URL: &str = "https://api.asaas.com";
+}
+
 pub(crate) const PROFILE: Profile = Profile {
     provider: &Asaas,
     title: "Asaas",
     is_default: false,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Create a webhook with it, and enter the token of asaas.webhook.secrets as its authentication token.",
     signs_with_api_key: false,
     described: None,
@@ -64,7 +70,7 @@ pub(crate) fn api(
     base_url: Option<&str>,
     api_key: Option<&SecretString>,
 ) -> Result<Option<Endpoint>, SettingsError> {
-    let base = Endpoint::under(section, base_url.unwrap_or("https://api.asaas.com"), "")?;
+    let base = Endpoint::under(section, base_url.unwrap_or(Asaas::API_URL), "")?;
     api_key.map(|key| base.with(section, "api_key", ("access_token", ""), key)).transpose()
 }
 

@@ -1,5 +1,5 @@
 //! A described provider's lists, which are read one after the other. A page's place is
-//! `<list's number>:<checksum of the page before> <place in it>`.
+//! `<list's number>:<checksum of the page before>/<rows in a page, if they had to be fewer> <place in it>`.
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -14,15 +14,16 @@ use paylatch_core::{
 };
 
 use super::client::{Calls, parameter, path, with_query};
-use super::format::{Description, List, Node, RefundStatus, RowsAre, Says, Scope, Variables};
+use super::format::{Description, List, Node, Paging, RefundStatus, RowsAre, Says, Scope, Variables};
 use super::lookup::Api;
+use super::paging::resized;
 use super::receive::repeated_values;
 use super::request::Fit;
 use super::values::DAY;
 use super::{disputes, payment, subscription};
 use crate::api::about;
 use crate::json::Flaw;
-use crate::lists::{repeated_page, whole};
+use crate::lists::{page_that_fits, repeated_page, whole};
 
 /// The year 2000. Some providers refuse a period that begins earlier.
 const EARLIEST_MILLIS: u64 = 946_684_800_000;
@@ -46,6 +47,7 @@ impl Lister for Lists {
         // A place from before the description was changed may name no list.
         let (head, within) = query.page.and_then(|page| page.split_once(' ')).unwrap_or_default();
         let (number, page_before) = head.split_once(':').unwrap_or((head, ""));
+        let (page_before, fewer) = page_before.split_once('/').unwrap_or((page_before, ""));
         let (number, within) =
             number.parse().ok().filter(|it| *it < count).map_or((0, ""), |number: usize| (number, within));
         let list = &lists[number % lists.len()];
@@ -64,7 +66,7 @@ impl Lister for Lists {
         if is_of_subscriptions && query.wanted == Wanted::Money {
             return Ok(ListPage::new(Vec::new(), next_list));
         }
-        let reply = match calls.get(&list.paging.path_at(&path, within)).await {
+        let (reply, fewer) = match get_page(calls, &list.paging, &path, within, fewer.parse().ok()).await {
             // An account that has no subscriptions need not show a list of them.
             Err(LookupError::NotFound) if is_of_subscriptions => return Ok(ListPage::new(Vec::new(), next_list)),
             answer => answer.map_err(|error| about(list.of.name(), error))?,
@@ -84,11 +86,31 @@ impl Lister for Lists {
         let rows =
             rows.iter().filter(|row| !is_early(row)).map(|row| self.row(list, reply.at(row), query.wanted, calls));
         let listed = stream::iter(rows.collect::<Vec<_>>()).buffered(FINDS_AT_ONCE).try_collect::<Vec<_>>().await?;
+        let fewer = fewer.map(|size| format!("/{size}")).unwrap_or_default();
         Ok(ListPage::new(
             listed.into_iter().flatten().collect(),
-            next.map(|next| format!("{number}:{checksum} {next}")).or(next_list),
+            next.map(|next| format!("{number}:{checksum}{fewer} {next}")).or(next_list),
         ))
     }
+}
+
+/// Also gives the page's size, if that is less than the path asks for. It then stays so to the end of the list: with
+/// smaller pages a page's number only leads back to rows that were read, and with larger ones it would skip some.
+async fn get_page(
+    calls: Calls<'_>,
+    paging: &Paging,
+    path: &str,
+    place: &str,
+    fewer: Option<usize>,
+) -> Result<(Node, Option<usize>), LookupError> {
+    let page_path = &paging.path_at(path, place);
+    let Some((name, full)) = paging.size_in(path) else { return Ok((calls.get(page_path).await?, None)) };
+    let get = |size: usize| async move {
+        let path = if size < full { resized(page_path, name, size) } else { page_path.clone() };
+        calls.get(&path).await
+    };
+    let (reply, size) = page_that_fits(fewer.unwrap_or(full), get).await?;
+    Ok((reply, (size < full).then_some(size)))
 }
 
 fn checksum(rows: &[&Node]) -> String {

@@ -78,6 +78,12 @@ impl Described {
         self.toml
     }
 
+    /// The default for `base_url` and the headers of every call, if a description that ships has an API.
+    pub fn api(&self) -> Option<(String, BTreeMap<String, String>)> {
+        let api = toml::from_str::<Description>(self.toml?).ok()?.api?;
+        Some((api.base_url, api.headers))
+    }
+
     fn description(&self, given: Option<Description>, section: &Section) -> Result<Arc<Description>, SettingsError> {
         let description = match (self.toml, given) {
             (None, Some(given)) => given,

@@ -3,7 +3,20 @@
 use super::client::{parameter, with_query};
 use super::format::{Node, Paging, PagingBy, Scope};
 
+/// In lower case, and without their underscores and hyphens.
+const USUAL_SIZE_PARAMETERS: [&str; 6] = ["limit", "count", "size", "pagesize", "perpage", "maxresults"];
+
 impl Paging {
+    /// The parameter by which the path asks for a number of rows, and that number.
+    pub(super) fn size_in<'a>(&self, path: &'a str) -> Option<(&'a str, usize)> {
+        let is_the_size = |name: &str| match &self.size_parameter {
+            Some(own) => name == own,
+            None => USUAL_SIZE_PARAMETERS.contains(&name.replace(['_', '-'], "").to_ascii_lowercase().as_str()),
+        };
+        let pairs = path.split_once('?')?.1.split('&').filter_map(|pair| pair.split_once('='));
+        pairs.filter(|(name, _)| is_the_size(name)).find_map(|(name, size)| Some((name, size.parse().ok()?)))
+    }
+
     pub(super) fn path_at(&self, path: &str, place: &str) -> String {
         match (self.by, &self.parameter) {
             _ if place.is_empty() => path.to_owned(),
@@ -51,6 +64,14 @@ impl Paging {
         let pages = self.pages.text(reply).and_then(|pages| pages.parse::<usize>().ok());
         pages.is_none_or(|pages| next < self.first.unwrap_or(1).saturating_add(pages) && pages > 1).then_some(next)
     }
+}
+
+/// The path, with this value in place of any that the parameter has.
+pub(super) fn resized(path: &str, name: &str, size: usize) -> String {
+    let (start, query) = path.split_once('?').unwrap_or((path, ""));
+    let others = query.split('&').filter(|pair| !pair.is_empty() && pair.split('=').next() != Some(name));
+    let path = others.fold(start.to_owned(), |path, pair| with_query(&path, pair));
+    with_query(&path, &format!("{name}={size}"))
 }
 
 /// Only its query is used, under the list's own path, so whatever host a reply names is never called.

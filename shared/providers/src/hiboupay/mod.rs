@@ -32,6 +32,7 @@ pub(crate) const PROFILE: Profile = Profile {
     title: "HibouPay",
     is_default: true,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Set it as the callback URL in HibouPay's panel, and pass it as platformCallbackUrl when you create a session.",
     signs_with_api_key: false,
     described: None,

@@ -22,6 +22,7 @@ pub(crate) const PROFILE: Profile = Profile {
     title: "Inyo",
     is_default: true,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Give it to Inyo's onboarding team, with the user and password of inyo.webhook.secrets.",
     signs_with_api_key: false,
     described: None,

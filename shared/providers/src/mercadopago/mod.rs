@@ -37,6 +37,7 @@ pub(crate) const PROFILE: Profile = Profile {
     title: "Mercado Pago",
     is_default: false,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Set it in your application's Webhooks. Put the secret signature in mercadopago.webhook.secrets, and push.",
     signs_with_api_key: false,
     described: None,

@@ -9,11 +9,11 @@ use paylatch_core::{ListEntry, ListPage, ListQuery, Listed, Lister, LookupError,
 use super::events::is_thin;
 use super::lists::Lists;
 use super::rights;
-use crate::api::Endpoint;
+use crate::api::{Endpoint, about};
 use crate::json::Node;
 use crate::lists;
 
-const ACCOUNTS_AT_ONCE: &str = "/v1/accounts?limit=100";
+const ACCOUNTS_AT_ONCE: &str = "/v1/accounts?limit={limit}";
 /// Stripe allows 10,000 reads a month to an account with few sales. With this between two readings for each connected
 /// account, and one more reading a day, a hundred of them stay under that.
 const PAUSE_PER_ACCOUNT: Duration = Duration::from_secs(450);
@@ -111,7 +111,8 @@ impl EveryAccount {
         } else {
             format!("{ACCOUNTS_AT_ONCE}&starting_after={{id}}")
         };
-        let reply = self.lists.base.calls(http, query.now).get_related(rights::ACCOUNTS, &path, last).await?;
+        let reply = self.lists.base.calls(http, query.now).get_page(&path, last).await;
+        let reply = reply.map_err(|error| about(rights::ACCOUNTS, error))?;
         let accounts: Vec<_> = lists::rows(&reply, "data")?.iter().filter_map(|it| it.object("id").as_text()).collect();
         if accounts.contains(&last) {
             return Err(lists::repeated_page());

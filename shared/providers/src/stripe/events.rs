@@ -2,7 +2,7 @@
 
 use paylatch_core::{Kind, Observation, PaymentId, Reader, Reading, Stage, Stored};
 
-use super::{API_VERSION, Subject, VOCABULARY, billing, connect, objects};
+use super::{Stripe, Subject, VOCABULARY, billing, connect, objects};
 use crate::json::{Flaw, Node, claim};
 use crate::vocabulary::Handling;
 
@@ -69,7 +69,7 @@ impl Events {
         let object = event.object("data").object("object");
         let key = &self.reference_key;
         // A webhook keeps its endpoint's version. Versions are dates, so they sort as text.
-        let is_old = event.text("api_version").is_some_and(|version| version.as_str() < &API_VERSION[..10]);
+        let is_old = event.text("api_version").is_some_and(|version| version.as_str() < &Stripe::API_VERSION[..10]);
         let mut seen = match subject {
             Subject::Intent => objects::intent(object, key)?,
             Subject::Charge if event.child("api_version").is_none() || is_old => objects::old_charge(object, key)?,

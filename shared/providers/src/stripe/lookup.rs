@@ -1,7 +1,7 @@
 //! Stripe's lookup: one call for the payment, and a further one only for what that call leaves open.
 
 use async_trait::async_trait;
-use futures::future::try_join;
+use futures::future::{OptionFuture, join, try_join};
 use paylatch_core::ports::Http;
 use paylatch_core::{
     Amount, Kind, Known, Lookup, LookupError, NoticeKind, Observation, Origin, PaymentId, Purchase, Question, Refunded,
@@ -86,11 +86,16 @@ impl Lookup for Api {
 
 impl Inquiry<'_> {
     async fn intent(&self, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
-        let mut seen = self.intent_alone(id).await?;
+        // If nothing has given a reference, the session is nearly always asked for next.
+        let may_want_session =
+            !known.has_reference && !known.is_told_as_paid && matches!(known.origin, None | Some(Origin::Other));
+        let session = (may_want_session && self.calls.is_slow()).then(|| self.find_session("payment_intent", id));
+        let (seen, session) = join(self.intent_alone(id), OptionFuture::from(session)).await;
+        let mut seen = seen?;
         let own_stage = seen.stage;
         // A reference that turned up now would have the shop fulfil an order that it may have dealt with long ago.
         if !known.is_told_as_paid {
-            self.find_origin(&mut seen, id, known).await?;
+            self.find_origin(&mut seen, id, known, session).await?;
         }
         seen.has_unread_prices = seen.stage == Some(Stage::Paid) && !known.has_prices && !known.is_told_as_paid;
         // A session is also complete and unpaid if a second card was authorised after the intent was read.
@@ -173,7 +178,13 @@ impl Inquiry<'_> {
     }
 
     /// Neither a Checkout session nor an invoice leaves a trace on its intent.
-    async fn find_origin(&self, seen: &mut Observation, id: &str, known: Known<'_>) -> Result<(), LookupError> {
+    async fn find_origin(
+        &self,
+        seen: &mut Observation,
+        id: &str,
+        known: Known<'_>,
+        found_ahead: Option<Result<Option<Node>, LookupError>>,
+    ) -> Result<(), LookupError> {
         let is_declined = seen.notices.iter().any(|notice| notice.kind() == NoticeKind::Decline);
         if !is_declined && seen.stage < Some(Stage::Authorized) {
             return Ok(());
@@ -188,7 +199,11 @@ impl Inquiry<'_> {
             Some(Origin::Checkout) => (is_declined || known.wants_prices, false),
             Some(_) => (false, is_curious),
         };
-        let session = if wants_session { self.find_session("payment_intent", id).await? } else { None };
+        let session = match found_ahead {
+            _ if !wants_session => None,
+            Some(answer) => answer?,
+            None => self.find_session("payment_intent", id).await?,
+        };
         if let Some(session) = session {
             self.take_in_session(seen, &session, lacks_reference)?;
         } else if wants_invoice {

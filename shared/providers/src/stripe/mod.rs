@@ -23,19 +23,25 @@ use crate::json::Node;
 use crate::keys::reconcile_keys;
 use crate::vocabulary::Vocabulary;
 
-/// Before this version, the uncaptured rest of an authorisation shows as a refund.
-const API_VERSION: &str = "2025-03-31.basil";
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 
 /// Stripe.
 #[derive(Clone, Copy, Debug)]
 pub struct Stripe;
 
+impl Stripe {
+    /// The default for `base_url`.
+    pub const API_URL: &str = "https://api.stripe.com";
+    /// That of lookups and of new endpoints. Before it, the uncaptured rest of an authorisation shows as a refund.
+    pub const API_VERSION: &str = "2025-03-31.basil";
+}
+
 pub(crate) const PROFILE: Profile = Profile {
     provider: &Stripe,
     title: "Stripe",
     is_default: false,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Add it as an endpoint in the Dashboard. Put the endpoint's signing secret in stripe.webhook.secrets, and push.",
     signs_with_api_key: false,
     described: None,
@@ -118,10 +124,10 @@ pub(crate) fn api(
     base_url: Option<&str>,
     api_key: Option<&SecretString>,
 ) -> Result<Option<Endpoint>, SettingsError> {
-    let base = Endpoint::under(section, base_url.unwrap_or("https://api.stripe.com"), "")?;
+    let base = Endpoint::under(section, base_url.unwrap_or(Stripe::API_URL), "")?;
     let Some(api_key) = api_key else { return Ok(None) };
     let base = base.with(section, "api_key", ("authorization", "Bearer "), api_key)?;
-    base.with(section, "", ("stripe-version", ""), &API_VERSION.into()).map(Some)
+    base.with(section, "", ("stripe-version", ""), &Stripe::API_VERSION.into()).map(Some)
 }
 
 impl Provider for Stripe {

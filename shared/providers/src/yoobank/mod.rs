@@ -38,6 +38,7 @@ pub(crate) const PROFILE: Profile = Profile {
     title: "YooBank",
     is_default: true,
     settings: include_str!("settings.toml"),
+    events: include_str!("events.txt"),
     webhook_setup: "Register it with YooBank for pay_in.created, pay_in.awaiting_payment and pay_in.paid.",
     signs_with_api_key: false,
     described: None,

@@ -22,6 +22,7 @@ mod delivery;
 mod described;
 mod erasure;
 mod examples;
+mod fewest_events;
 mod flows;
 mod formats;
 mod fulfilment;

@@ -16,7 +16,7 @@ const BATCH_MAX: usize = 10;
 /// The work is stored by now, and a provider is waiting for its 200.
 const SEND_TIME_MAX: Duration = Duration::from_secs(2);
 
-/// A standard SQS queue.
+/// A standard SQS queue. Each account is a message group, so that SQS's fair queuing lets the others pass its backlog.
 #[derive(Clone, Debug)]
 pub struct SqsQueue {
     client: Client,
@@ -33,11 +33,13 @@ impl SqsQueue {
         let delay = |message: &Message| i32::try_from(message.delay.as_secs()).ok().filter(|seconds| *seconds > 0);
         if let [one] = messages {
             let send = self.client.send_message().queue_url(&self.url).message_body(&one.body);
+            let send = send.set_message_group_id(one.account.clone());
             return send.set_delay_seconds(delay(one)).send().await.map(drop).map_err(unavailable(ACTION));
         }
         let mut send = self.client.send_message_batch().queue_url(&self.url);
         for (index, message) in messages.iter().enumerate() {
             let entry = SendMessageBatchRequestEntry::builder().id(index.to_string()).message_body(&message.body);
+            let entry = entry.set_message_group_id(message.account.clone());
             send = send
                 .entries(entry.set_delay_seconds(delay(message)).build().map_err(|it| Unavailable::new(ACTION, it))?);
         }

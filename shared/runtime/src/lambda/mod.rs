@@ -72,7 +72,10 @@ impl Functions {
     }
 
     async fn consume(self, environment: &Environment, effects: &dyn Effects) -> Result<(), Error> {
-        let pipeline = environment.pipeline(&self.providers);
+        let mut pipeline = environment.pipeline(&self.providers);
+        if let Some(count) = variable("PAYLATCH_CONSUMERS") {
+            pipeline = pipeline.among(count.parse().map_err(|_| "PAYLATCH_CONSUMERS must be a whole number")?);
+        }
         lambda_runtime::run(service_fn(async |event: LambdaEvent<SqsEvent>| {
             let (deadline, records) = (environment.begin(&event.context), event.payload.records);
             let bodies: Vec<_> = records.iter().map(|record| record.body.as_deref().unwrap_or_default()).collect();

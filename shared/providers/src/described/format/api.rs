@@ -234,6 +234,8 @@ pub(crate) struct Paging {
     pub(crate) first: Option<usize>,
     /// A page with fewer rows that comes twice is the last.
     pub(crate) size: Option<usize>,
+    /// The parameter that asks for that many rows, if it has none of the usual names.
+    pub(crate) size_parameter: Option<String>,
     /// In the reply: how many pages there are.
     #[serde(default)]
     pub(crate) pages: Field,

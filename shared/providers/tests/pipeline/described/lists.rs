@@ -51,6 +51,35 @@ fn every_page_is_read() {
 }
 
 #[test]
+fn a_page_that_is_too_large_is_read_in_smaller_ones() {
+    let cases = [
+        (r#"by = "offset", parameter = "at""#, ["at=2", "at=3", "at=4"]),
+        (r#"by = "page", parameter = "at", first = 0, size_parameter = "size""#, ["at=2", "at=3", "at=4"]),
+        (r#"by = "last_id", parameter = "at", next = "/id""#, ["at=p2", "at=p3", "at=p4"]),
+        (r#"by = "url", next = "/next""#, ["at=2", "at=3", "at=4"]),
+    ];
+    for (paging, places) in cases {
+        let acme = listing(&format!("paging = {{ {paging} }}"));
+        let payment = |id: &str| paid(id, json!({ "created": acme.world.now().seconds() }));
+        IDS.iter().for_each(|id| acme.answer(&format!("/payments/{id}"), 200, payment(id)));
+        acme.answer("/payments", 200, json!({ "rows": [] }));
+        let first = json!({ "rows": [payment("p1"), payment("p2")], "next": "/?size=2&at=2" });
+        acme.answer("/payments?size=2", 200, first);
+        for place in ["at=1", places[0]] {
+            acme.answer(&format!("/payments?size=2&{place}"), 413, "");
+        }
+        // With pages of one row, page 1 has a row that page 0 had before.
+        acme.answer("/payments?at=1&size=1", 200, json!({ "rows": [payment("p2")] }));
+        for (row, place) in (2..).zip(places) {
+            let page = json!({ "rows": [payment(IDS[row])], "next": format!("/?size=1&at={}", row + 1) });
+            acme.answer(&format!("/payments?{place}&size=1"), 200, page);
+        }
+        acme.world.run_for(HOUR);
+        assert_eq!(acme.world.types(), ["payment.paid"; 5], "{paging}");
+    }
+}
+
+#[test]
 fn a_next_url_leads_the_key_nowhere_else() {
     let acme = listing(r#"paging = { by = "url", next = "/next" }"#);
     let hosts = ["https://evil.test/steal", "//user@evil.test/../x"];

@@ -93,7 +93,7 @@ pub(crate) struct State {
     pub(crate) interleaves: bool,
     pub(crate) is_hung: bool,
 
-    /// Answers before the sandbox does.
+    /// Answers before the sandbox does. A 413 stands for a reply that is too large to read.
     pub(crate) own_api: Option<OwnApi>,
     pub(crate) calls: Calls,
     pub(crate) write_units: usize,
@@ -338,6 +338,9 @@ impl Http for Outside {
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         self.pause().await;
         let (reply, truth) = self.ask_sandbox(request.map(|body| body.to_vec()));
+        if truth.status() == http::StatusCode::PAYLOAD_TOO_LARGE {
+            return Err(HttpError::TooLarge(0));
+        }
         let response = match reply {
             Reply::Truth | Reply::As(_) => truth,
             Reply::With(patch) => truth.map(|body| patched(&String::from_utf8_lossy(&body), &patch).into_bytes()),
