@@ -21,7 +21,14 @@ LISTS = [
     "bulk?attention=held",
     f"order?reference={LONG_REFERENCE}",
 ]
-OTHER_PAGES = [f"payment?provider=stripe&id={HELD}", f"search?q={'W' * 80}", "totals", "accounts", "nothing"]
+OTHER_PAGES = [
+    f"payment?provider=stripe&id={HELD}",
+    f"search?q={'W' * 80}",
+    "totals",
+    "statement?provider=stripe",
+    "accounts",
+    "nothing",
+]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -34,6 +41,7 @@ def _something_in_every_list(shared_dev: Dev) -> None:
     shared_dev.subscribe("plan-1")
     shared_dev.pay("yoobank", amount="123456.78")
     shared_dev.pay_a_failing_shop()
+    shared_dev.run("send", "stripe", "--payout")
 
 
 def box(element: Locator) -> FloatRect:

@@ -56,8 +56,8 @@ def money(found: Json) -> list[tuple[object, ...]]:
 
 
 def test_the_sandboxs_month_at_stripe_ties_out(tmp_path: Path) -> None:
-    earlier = [Earlier("stripe", "pi_a", 10_000, AT, [(days_ago(4), 1_000)]), Earlier("stripe", "pi_b", 5_000, END)]
-    books.seed(tmp_path, earlier)
+    refunded = Earlier("stripe", "pi_a", 10_000, AT, [(days_ago(4), 1_000)], payouts=[days_ago(4, hour=0)])
+    books.seed(tmp_path, [refunded, Earlier("stripe", "pi_b", 5_000, END)])
 
     with local.running(tmp_path) as dev:
         assert "pi_a" in statement(dev, "stripe", code=1)["problems"][0]
@@ -77,6 +77,32 @@ def test_the_sandboxs_month_at_stripe_ties_out(tmp_path: Path) -> None:
     assert found["movements"][0]["payout_id"] == payout["payout_id"]
     assert payout["bank_reference"] in shown
     assert [row["net"] for row in csv.DictReader(io.StringIO(text), delimiter=";")] == ["96,80", "-96,80", "-10,00"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "paid_out"),
+    [("stripe", ["96.80", "38.25"]), ("mercadopago", ["95.01", "37.51"]), ("asaas", ["99.01", "39.01"])],
+)
+def test_a_payout_takes_the_sandboxs_balance_and_a_debt_waits(dev: Dev, provider: str, paid_out: list[str]) -> None:
+    def pay_out() -> list[str]:
+        return [it["amount"] for it in dev.run.json("send", provider, "--payout")["payouts"]]
+
+    first = dev.pay(provider, amount="100.00")
+    assert pay_out() == paid_out[:1]
+    dev.send(provider, books.REFUNDED[provider], id=first, refund="10.00")
+    assert pay_out() == []
+    dev.pay(provider, amount="50.00")
+    assert pay_out() == paid_out[1:]
+
+    outcome = dev.run.json("statement", f"--since={START:%F}", f"--provider={provider}")
+
+    (found,) = outcome["accounts"]
+    assert cells(found["balances"], "opening", "sales", "refunds", "closing") == [("0.00", "150.00", "-10.00", "0.00")]
+    assert sorted(payout["amount"] for payout in found["payouts"]) == sorted(paid_out)
+
+
+def test_a_provider_whose_balance_is_not_imitated_pays_nothing_out(shared_dev: Dev) -> None:
+    assert "no balance for mollie" in shared_dev.run("send", "mollie", "--payout", code=1).stderr
 
 
 def test_stripes_pages_are_read_whole_and_a_payout_has_to_match_its_contents(dev: Dev) -> None:

@@ -34,6 +34,7 @@ class Earlier:
     cents: int
     paid_at: datetime
     refunds: Sequence[tuple[datetime, int]] = ()
+    payouts: Sequence[datetime] = ()
 
     def record(self) -> Json:
         steps = [(self.paid_at, step) for step in ("create", "await", {"capture": {"cents": self.cents}})]
@@ -46,6 +47,7 @@ class Earlier:
             "cents": self.cents,
             "currency": "USD" if self.provider == "stripe" else "BRL",
             "history": [[int(at.timestamp() * 1000), step] for at, step in steps],
+            "payouts_ms": [int(at.timestamp() * 1000) for at in self.payouts],
         }
 
 

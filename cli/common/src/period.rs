@@ -41,6 +41,13 @@ fn zone(name: &str) -> Result<TimeZone> {
     TimeZone::get(name).ok().context("use a name like America/Sao_Paulo or Europe/Paris")
 }
 
+/// All time, in UTC.
+impl Default for Period {
+    fn default() -> Self {
+        Self { since: None, until: None, tz: TimeZone::UTC }
+    }
+}
+
 impl Period {
     pub fn range(&self) -> Result<Range<Timestamp>> {
         let start = self.since.map_or(Ok(Timestamp::MIN), |bound| bound.moment(&self.tz))?;

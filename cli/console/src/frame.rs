@@ -20,17 +20,19 @@ pub(crate) enum Tab<'a> {
     Holds,
     Subscriptions,
     Totals,
+    Statement,
     Accounts,
     /// With the text that was searched for.
     Search(&'a str),
 }
 
-const TABS: [(Tab<'_>, &str, &str); 6] = [
+const TABS: [(Tab<'_>, &str, &str); 7] = [
     (Tab::Overview, "Overview", ""),
     (Tab::Payments, "Payments", "payments"),
     (Tab::Holds, "Holds", "payments?attention=held"),
     (Tab::Subscriptions, "Subscriptions", "payments?status=active"),
     (Tab::Totals, "Totals", "totals"),
+    (Tab::Statement, "Statement", "statement"),
     (Tab::Accounts, "Accounts", "accounts"),
 ];
 

@@ -22,6 +22,7 @@ mod parts;
 mod payment;
 mod rows;
 mod search;
+mod statement;
 mod totals;
 mod trouble;
 
@@ -32,8 +33,11 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use paylatch_books::finance;
+use paylatch_books::statement::Reader;
 use paylatch_common::{account, layout, loopback, output, period, story, target};
+use paylatch_core::ports::Sections;
 use paylatch_core::{Error, Pipeline};
+use paylatch_runtime::Net;
 
 use self::guard::Guard;
 use self::notices::Notices;
@@ -71,6 +75,8 @@ pub struct Console {
     layout: Layout,
     access: Mutex<Access>,
     notices: Notices,
+    /// `None`: it has no keys to read them with.
+    statements: Option<Reader>,
     /// The path that every page is under.
     root: String,
 }
@@ -78,6 +84,7 @@ pub struct Console {
 pub async fn run(args: Args, target: Target) -> Result<()> {
     let access = if args.read_only { Access::ReadOnly } else { Access::Operator(args.by.unwrap_or_else(output::user)) };
     let console = Console::new(target.pipeline.clone(), target.name(), target.layout.clone(), access);
+    let console = console.with_keys(target.sections.clone(), target.net.clone());
     let url = console.serve(args.port, "").await?;
     eprintln!(
         "The console for {} runs until Ctrl-C. Anyone on this machine who has this link can use it:",
@@ -90,7 +97,21 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
 impl Console {
     pub fn new(pipeline: Arc<Pipeline>, name: &str, layout: Layout, access: Access) -> Self {
         let access = Mutex::new(access);
-        Self { pipeline, name: name.to_owned(), layout, access, notices: Notices::default(), root: String::new() }
+        Self {
+            pipeline,
+            name: name.to_owned(),
+            layout,
+            access,
+            notices: Notices::default(),
+            statements: None,
+            root: String::new(),
+        }
+    }
+
+    /// Lets it read the providers' statements, with the keys in these settings.
+    pub fn with_keys(mut self, sections: Arc<dyn Sections>, net: Net) -> Self {
+        self.statements = Some(Reader { pipeline: self.pipeline.clone(), sections, net });
+        self
     }
 
     /// Serves it for as long as the runtime lasts, and gives its address, token included. That is `former_url` where
@@ -122,6 +143,7 @@ impl Console {
             .route("/{token}/order", get(order::page))
             .route("/{token}/payment", get(payment::page).post(actions::submit))
             .route("/{token}/totals", get(totals::page))
+            .route("/{token}/statement", get(statement::page))
             .route("/{token}/accounts", get(accounts::page))
             .route("/{token}/style.css", get(frame::stylesheet))
             .layer(middleware::map_response_with_state(console.clone(), frame::dress_error))

@@ -5,6 +5,7 @@ use http::{HeaderValue, Method, Request, Response, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+use crate::balance::mercadopago as releases;
 use crate::imitations::{Route, asaas, hiboupay, inyo, mercadopago, stripe, yoobank};
 use crate::json::Json;
 use crate::lists::{self, Query};
@@ -96,12 +97,30 @@ pub fn answer(request: &Request<Vec<u8>>, find: &dyn Fn(Provider, &str) -> Optio
 ///
 /// `None`: it asks for no list, so it is for [`answer`].
 pub fn answer_list(request: &Request<Vec<u8>>, all: &dyn Fn(Provider) -> Vec<Payment>) -> Option<Response<Vec<u8>>> {
+    if let Some(answer) = answer_releases(request, all) {
+        return Some(answer);
+    }
     let query = Query::parse(request.uri().query().unwrap_or_default());
     let (provider, page) = lists::route(request.uri().path(), &query)?;
     if !is_authorized(provider, request) {
         return Some(refusal(StatusCode::UNAUTHORIZED, "wrong or missing credentials"));
     }
     Some(reply(StatusCode::OK, page(&query, &all(provider))))
+}
+
+/// Mercado Pago's list of reports and the report itself, neither of which is a JSON object.
+fn answer_releases(request: &Request<Vec<u8>>, all: &dyn Fn(Provider) -> Vec<Payment>) -> Option<Response<Vec<u8>>> {
+    let (content_type, body) = match request.uri().path() {
+        releases::LIST_PATH => ("application/json", releases::list(&all(Provider::Mercadopago))),
+        releases::REPORT_PATH => ("text/csv", releases::report(&all(Provider::Mercadopago))),
+        _ => return None,
+    };
+    if !is_authorized(Provider::Mercadopago, request) {
+        return Some(refusal(StatusCode::UNAUTHORIZED, "wrong or missing credentials"));
+    }
+    let mut response = Response::new(body);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    Some(response)
 }
 
 /// The id of the payment or the subscription that a request to a provider's API is about.

@@ -35,6 +35,11 @@ impl Json {
         self.raw(key, decimal(cents).as_bytes())
     }
 
+    /// The same, for one that may be negative.
+    pub(crate) fn signed_amount(self, key: &'static str, cents: i64) -> Json {
+        self.raw(key, signed_decimal(cents).as_bytes())
+    }
+
     /// A nested object, or null for `None`.
     pub(crate) fn object(self, key: &'static str, value: impl Into<Option<Json>>) -> Json {
         match value.into() {
@@ -76,4 +81,8 @@ impl Json {
 /// Major units, always with two decimals.
 pub(crate) fn decimal(cents: u64) -> String {
     format!("{}.{:02}", cents / 100, cents % 100)
+}
+
+pub(crate) fn signed_decimal(cents: i64) -> String {
+    format!("{}{}", if cents < 0 { "-" } else { "" }, decimal(cents.unsigned_abs()))
 }

@@ -9,6 +9,7 @@
 //! Times are Unix milliseconds, and amounts are whole numbers, with the decimals that [`Provider::decimals`] gives.
 
 mod api;
+mod balance;
 mod dates;
 mod error;
 mod event;
@@ -26,6 +27,7 @@ mod script;
 mod tests;
 
 pub use api::{answer, answer_list, hiboupay_lookup, sections, subject};
+pub use balance::{Payout, pay_out};
 pub use error::Impossible;
 pub use event::Event;
 pub use gateway::{Form, gateway_event};

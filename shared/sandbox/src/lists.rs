@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::imitations::{asaas, mercadopago, stripe};
 use crate::json::Json;
-use crate::{Payment, Phase, Provider, Step, dates};
+use crate::{Payment, Phase, Provider, balance, dates};
 
 /// A request's parameters. Each may come several times.
 pub(crate) struct Query(BTreeMap<String, Vec<String>>);
@@ -25,6 +25,7 @@ pub(crate) fn route(path: &str, query: &Query) -> Option<(Provider, Page)> {
         "/v1/payments/search" => (Provider::Mercadopago, mercadopago_search),
         "/v3/payments" => (Provider::Asaas, asaas_charges),
         "/v3/financialTransactions" => (Provider::Asaas, asaas_statement),
+        "/v3/transfers" => (Provider::Asaas, asaas_transfers),
         _ => return None,
     })
 }
@@ -120,27 +121,17 @@ fn asaas_charges(query: &Query, payments: &[Payment]) -> Json {
 }
 
 fn asaas_statement(query: &Query, payments: &[Payment]) -> Json {
-    let mut rows = Vec::new();
-    for payment in made(payments) {
-        for (position, step) in payment.steps().enumerate() {
-            let entry_type = match step {
-                Step::Capture { .. } => "PAYMENT_RECEIVED",
-                Step::Refund { .. } => "PAYMENT_REVERSAL",
-                Step::OpenDispute => "CHARGEBACK",
-                Step::WinDispute => "CHARGEBACK_REVERSAL",
-                _ => continue,
-            };
-            let at_ms = payment.first_steps(position + 1).updated_ms();
-            rows.push((at_ms, format!("ftn_{}_{position}", payment.id), entry_type, &payment.id));
-        }
-    }
-    rows.retain(|(at_ms, ..)| query.covers(("startDate", "finishDate"), Some(&dates::brasilia_date(*at_ms))));
-    rows.sort();
-    let entry = |(at_ms, id, entry_type, payment_id)| {
-        let entry = Json::new().with("object", "financialTransaction").with("id", id).with("type", entry_type);
-        entry.with("date", dates::brasilia_date(at_ms)).with("paymentId", payment_id)
-    };
-    asaas_page(query, rows.len(), rows.into_iter().map(entry))
+    asaas_days(query, ("startDate", "finishDate"), balance::asaas::statement(payments))
+}
+
+fn asaas_transfers(query: &Query, payments: &[Payment]) -> Json {
+    asaas_days(query, ("dateCreated[ge]", "dateCreated[le]"), balance::asaas::transfers(payments))
+}
+
+/// A page of the rows whose day lies between these two parameters.
+fn asaas_days(query: &Query, bounds: (&str, &str), mut rows: Vec<(String, Json)>) -> Json {
+    rows.retain(|(date, _)| query.covers(bounds, Some(date.as_str())));
+    asaas_page(query, rows.len(), rows.into_iter().map(|(_, body)| body))
 }
 
 fn asaas_page(query: &Query, total: usize, rows: impl Iterator<Item = Json>) -> Json {

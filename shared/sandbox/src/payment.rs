@@ -33,6 +33,9 @@ pub struct Payment {
     #[serde(default)]
     flow: Flow,
     history: Vec<(u64, Step)>,
+    /// When its provider paid out. Each payout takes what has moved since the one before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) payouts_ms: Vec<u64>,
 }
 
 /// One [`Step::Refund`]. Its position in the history is its identity.
@@ -62,6 +65,7 @@ impl Payment {
             subscription: None,
             flow: Flow::Plain,
             history: Vec::new(),
+            payouts_ms: Vec::new(),
         }
     }
 

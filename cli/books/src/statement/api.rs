@@ -10,7 +10,7 @@ use paylatch_providers::{Login, Profile};
 use paylatch_runtime::{Net, SystemHost};
 use serde::de::DeserializeOwned;
 
-use crate::target::Target;
+use super::Reader;
 
 const TRIES: u64 = 3;
 const WAIT_MAX: Duration = Duration::from_secs(60);
@@ -22,12 +22,12 @@ pub(crate) struct Api {
 }
 
 impl Api {
-    pub(crate) async fn of(account: &str, target: &Target) -> Result<Self> {
+    pub(super) async fn of(account: &str, reader: &Reader) -> Result<Self> {
         let name = format!("{account}.reconcile");
-        let json = target.sections.section(&name).await?;
+        let json = reader.sections.section(&name).await?;
         let settings = Section::new(&name, json.as_deref());
         let login = Login::of(Profile::of(account).context("that is no account's name")?, &settings)?;
-        Ok(Self { settings, login, net: target.net.clone() })
+        Ok(Self { settings, login, net: reader.net.clone() })
     }
 
     pub(super) async fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

@@ -15,14 +15,15 @@ mod stripe;
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use paylatch_core::ports::Host;
+use paylatch_core::ports::{Host, Sections};
 use paylatch_core::{Pipeline, Timestamp};
-use paylatch_runtime::SystemHost;
+use paylatch_runtime::{Net, SystemHost};
 
 use self::api::Api;
-use self::model::Statement;
+pub use self::model::{Balance, Contents, Payout, Statement};
 use crate::account::provider_name;
 use crate::finance::spreadsheet::Locale;
 use crate::output::clean;
@@ -33,7 +34,7 @@ use crate::target::Target;
 /// Those that have one.
 pub const PROVIDERS: [&str; 5] = ["stripe", "mercadopago", "asaas", "paypal", "adyen"];
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(mut_arg("since", |since| since.required(true)))]
 pub struct Args {
     #[command(flatten)]
@@ -65,6 +66,21 @@ enum Format {
     Csv,
 }
 
+/// What statements are read with: the ledger, the accounts' keys, and a way to their providers.
+#[derive(Clone)]
+pub struct Reader {
+    pub pipeline: Arc<Pipeline>,
+    pub sections: Arc<dyn Sections>,
+    pub net: Net,
+}
+
+impl Reader {
+    /// The statement that the command gives when it has only an account and a period.
+    pub async fn of_period(&self, account: &str, period: Range<Timestamp>) -> Result<Statement> {
+        read(account, &Question::new(&Args::default(), period, &self.pipeline)?, self).await
+    }
+}
+
 /// What a provider's reader is asked.
 struct Question<'a> {
     args: &'a Args,
@@ -73,7 +89,13 @@ struct Question<'a> {
     pipeline: &'a Pipeline,
 }
 
-impl Question<'_> {
+impl<'a> Question<'a> {
+    fn new(args: &'a Args, asked: Range<Timestamp>, pipeline: &'a Pipeline) -> Result<Self> {
+        let period = asked.start..asked.end.min(SystemHost.now());
+        ensure!(!period.is_empty(), "--since lies in the future");
+        Ok(Self { args, period, pipeline })
+    }
+
     /// The day in the command's time zone.
     fn date(&self, at: Timestamp) -> Result<String> {
         Ok(self.args.period.local(at)?.date().to_string())
@@ -90,15 +112,14 @@ fn just_before(at: Timestamp) -> Timestamp {
 }
 
 pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
-    let asked = args.period.range()?;
-    let period = asked.start..asked.end.min(SystemHost.now());
-    ensure!(!period.is_empty(), "--since lies in the future");
-    let question = Question { args: &args, period, pipeline: &target.pipeline };
+    let question = Question::new(&args, args.period.range()?, &target.pipeline)?;
+    let reader =
+        Reader { pipeline: target.pipeline.clone(), sections: target.sections.clone(), net: target.net.clone() };
 
     let mut statements = Vec::new();
     let mut faults = Vec::new();
     for account in accounts(&args, target).await? {
-        match read(&account, &question, target).await {
+        match read(&account, &question, &reader).await {
             Ok(statement) => statements.push(statement),
             Err(error) => faults.push(format!("could not read the statement of {account}: {error:#}")),
         }
@@ -143,8 +164,8 @@ async fn accounts(args: &Args, target: &Target) -> Result<Vec<String>> {
     Ok(accounts)
 }
 
-async fn read(account: &str, question: &Question<'_>, target: &Target) -> Result<Statement> {
-    let api = Api::of(account, target).await?;
+async fn read(account: &str, question: &Question<'_>, reader: &Reader) -> Result<Statement> {
+    let api = Api::of(account, reader).await?;
     let mut statement = Statement::new(account)?;
     match provider_name(account) {
         "stripe" => stripe::read(&api, question, &mut statement).await?,

@@ -7,7 +7,7 @@ use paylatch_core::{Currency, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::finance::Money;
-use crate::output::{Counter, text};
+use crate::output::{Counter, counted, text};
 use crate::spool::Spool;
 
 const PROBLEMS_MAX: usize = 100;
@@ -59,32 +59,32 @@ pub(super) struct Row {
 
 /// The balance in one currency, and what moved it.
 #[derive(Default)]
-pub(super) struct Balance {
-    pub(super) opening: Option<Money>,
-    pub(super) sales: Money,
-    pub(super) refunds: Money,
-    pub(super) disputes: Money,
-    pub(super) fees: Money,
-    pub(super) payouts: Money,
-    pub(super) other: Money,
+pub struct Balance {
+    pub opening: Option<Money>,
+    pub sales: Money,
+    pub refunds: Money,
+    pub disputes: Money,
+    pub fees: Money,
+    pub payouts: Money,
+    pub other: Money,
     /// The sum of the rows' nets.
-    pub(super) change: Money,
-    pub(super) closing: Option<Money>,
+    pub change: Money,
+    pub closing: Option<Money>,
 }
 
 /// Money that was sent to the bank.
 #[derive(Default)]
-pub(super) struct Payout {
-    pub(super) id: String,
-    pub(super) date: String,
-    pub(super) arrival_date: Option<String>,
+pub struct Payout {
+    pub id: String,
+    pub date: String,
+    pub arrival_date: Option<String>,
     /// As the bank shows it, so it is positive.
-    pub(super) amount: Money,
-    pub(super) currency: Option<Currency>,
-    pub(super) status: Option<String>,
-    pub(super) bank_reference: Option<String>,
+    pub amount: Money,
+    pub currency: Option<Currency>,
+    pub status: Option<String>,
+    pub bank_reference: Option<String>,
     /// `None`: the provider does not say.
-    pub(super) contents: Option<Contents>,
+    pub contents: Option<Contents>,
 }
 
 impl Payout {
@@ -102,9 +102,9 @@ impl Payout {
 
 /// The movements that a payout pays out, which may lie before the period.
 #[derive(Clone, Default)]
-pub(super) struct Contents {
-    pub(super) movements: u64,
-    pub(super) net: Money,
+pub struct Contents {
+    pub movements: u64,
+    pub net: Money,
 }
 
 impl Contents {
@@ -114,22 +114,25 @@ impl Contents {
     }
 }
 
-pub(super) struct Statement {
+pub struct Statement {
     pub(super) provider: String,
     /// Each with its own key.
     pub(super) rows: Spool<(String, Row)>,
-    pub(super) balances: BTreeMap<Option<Currency>, Balance>,
-    pub(super) payouts: Vec<Payout>,
+    pub balances: BTreeMap<Option<Currency>, Balance>,
+    pub payouts: Vec<Payout>,
     /// The first of the reasons why it does not tie out.
     pub(super) problems: Vec<String>,
     pub(super) unlisted_problems: u64,
     /// What its reader should know, and is no fault.
-    pub(super) notes: Vec<String>,
+    pub notes: Vec<String>,
     count: u64,
     counter: Option<Counter>,
 }
 
 impl Statement {
+    /// What is true of one that ties out.
+    pub const TIED_OUT: &str = "The rows add up, and every sale is in the ledger.";
+
     pub(super) fn new(provider: &str) -> Result<Self> {
         Ok(Self {
             provider: provider.to_owned(),
@@ -210,7 +213,14 @@ impl Statement {
         }
     }
 
-    pub(super) fn ties_out(&self) -> bool {
+    pub fn ties_out(&self) -> bool {
         self.problems.is_empty()
+    }
+
+    /// Why it does not tie out. The lines have outside text in them.
+    pub fn problem_lines(&self) -> Vec<String> {
+        let unlisted = self.unlisted_problems;
+        let more = (unlisted > 0).then(|| format!("… and {}", counted(unlisted, "more problem")));
+        self.problems.iter().cloned().chain(more).collect()
     }
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::model::{Balance, Payout, Row, Statement};
 use crate::finance::Money;
 use crate::finance::spreadsheet::{Cell, Locale};
-use crate::output::{clean, counted, print_long_json, print_table, say, time};
+use crate::output::{clean, print_long_json, print_table, say, time};
 
 const ROW_COLUMNS: [&str; 12] = [
     "date",
@@ -49,7 +49,7 @@ pub(super) fn tables(statements: &[Statement], period: &Range<Timestamp>, locale
         say("")?;
         remarks(statement).iter().try_for_each(say)?;
         if statement.ties_out() {
-            say("The rows add up, and every sale is in the ledger.")?;
+            say(Statement::TIED_OUT)?;
         }
         say("")?;
     }
@@ -123,9 +123,7 @@ fn table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = [Cell; N
 }
 
 fn remarks(statement: &Statement) -> Vec<String> {
-    let unlisted = statement.unlisted_problems;
-    let listed = statement.notes.iter().chain(&statement.problems).map(|line| clean(line));
-    listed.chain((unlisted > 0).then(|| format!("… and {}", counted(unlisted, "more problem")))).collect()
+    statement.notes.iter().chain(&statement.problem_lines()).map(|line| clean(line)).collect()
 }
 
 fn movements(statements: &[Statement]) -> impl Iterator<Item = Result<[Cell; ROW_COLUMNS.len()]>> {

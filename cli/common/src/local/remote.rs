@@ -5,7 +5,7 @@ use bytes::Bytes;
 use http::{Request, StatusCode};
 use paylatch_core::ports::{Http, Sections};
 use paylatch_runtime::Net;
-use paylatch_sandbox::{Payment, ScriptedPayment};
+use paylatch_sandbox::{Payment, Payout, Provider, ScriptedPayment};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -85,6 +85,14 @@ impl Remote<'_> {
         let answer = self.net.send(request.body(serde_json::to_vec(payment)?.into())?).await?;
         ensure!(answer.status() == StatusCode::OK, "the sandbox could not store the payment: HTTP {}", answer.status());
         Ok(())
+    }
+
+    /// Has the sandbox's provider send its balance to the bank.
+    pub async fn pay_out(&self, provider: Provider) -> Result<Vec<Payout>> {
+        let request = Request::post(format!("{}/_sandbox/payouts/{provider}", self.url));
+        let answer = self.net.send(request.body(Bytes::new())?).await?;
+        ensure!(answer.status() == StatusCode::OK, "the sandbox could not pay out: HTTP {}", answer.status());
+        Ok(serde_json::from_slice(answer.body())?)
     }
 
     /// Posts a provider's request to this account's receiver, and gives its status.

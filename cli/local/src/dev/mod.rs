@@ -69,6 +69,7 @@ pub async fn run(args: Args, dir: &Path) -> Result<()> {
 
     let mut running = stack.running.clone();
     let console = Console::new(stack.pipeline.clone(), "dev", running.layout(), Access::Operator(user()));
+    let console = console.with_keys(Arc::new(running.sections()), stack.net.clone());
     running.console_url = console.serve(0, &running.console_url).await?;
     running.save(dir)?;
     std::fs::write(dir.join(ENVIRONMENT_FILE), running.environment())?;

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use http::{Request, Response};
-use paylatch_sandbox::{Payment, Provider};
+use paylatch_sandbox::{Payment, Payout, Provider};
 
 use crate::account::scripts;
 use crate::local::Booked;
@@ -73,6 +73,13 @@ impl Sandbox {
         file.write_all(format!("\n{}", serde_json::to_string(&payment)?).as_bytes())?;
         payments.extend([entry(payment)]);
         Ok(())
+    }
+
+    pub(super) fn pay_out(&self, provider: Provider, now_ms: u64) -> std::io::Result<Vec<Payout>> {
+        let mut payments: Vec<_> = of_provider(&self.books().1, provider.name()).filter_map(Booked::imitated).collect();
+        let payouts = paylatch_sandbox::pay_out(&mut payments, now_ms);
+        payments.into_iter().try_for_each(|payment| self.store(Booked::Imitated(payment)))?;
+        Ok(payouts)
     }
 
     fn books(&self) -> MutexGuard<'_, (File, ByProviderAndId)> {

@@ -14,6 +14,7 @@ use http::{StatusCode, header};
 use paylatch_core::Incoming;
 use paylatch_core::ports::{Host, Http};
 use paylatch_runtime::{SystemHost, api};
+use paylatch_sandbox::{Payout, Provider};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
@@ -30,6 +31,7 @@ pub(super) fn router(stack: Arc<Stack>, shop: Option<MethodRouter>) -> Router {
         .route("/", get(identify).post(aws_call))
         .route("/_sandbox/books", put(store_payment))
         .route("/_sandbox/books/{provider}", get(find_payment))
+        .route("/_sandbox/payouts/{provider}", post(pay_out))
         .nest("/_sandbox/api", Router::new().fallback(lookup))
         .route_service("/_shop", shop.unwrap_or_else(|| post(StatusCode::NO_CONTENT)))
         .layer(from_fn(only_local_programs));
@@ -107,6 +109,11 @@ async fn find_payment(
     Query(query): Query<HashMap<String, String>>,
 ) -> Json<Option<Booked>> {
     Json(query.get("id").and_then(|id| stack.sandbox.find(&provider, id)))
+}
+
+async fn pay_out(State(stack): Local, Path(provider): Path<String>) -> Result<Json<Vec<Payout>>, StatusCode> {
+    let provider = Provider::named(&provider).ok_or(StatusCode::NOT_FOUND)?;
+    stack.sandbox.pay_out(provider, SystemHost.now().millis()).map(Json).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 async fn store_payment(State(stack): Local, Json(payment): Json<Booked>) -> StatusCode {

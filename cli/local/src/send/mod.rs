@@ -1,6 +1,7 @@
 //! `paylatch send`: moves a sandbox payment to an event, and delivers that event's webhook.
 
 mod imitated;
+mod payout;
 mod scripted;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -54,6 +55,9 @@ pub struct Args {
     /// Print it as a Lambda event in this payload format, and send nothing
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, default_missing_value = "2.0", value_parser = ["2.0", "1.0", "base64"])]
     lambda_event: Option<String>,
+    /// Send no event, and have the provider pay its balance out to the bank
+    #[arg(long, conflicts_with_all = ["event", "id", "reference", "amount", "currency", "flow", "subscription", "refund", "times", "forged", "lambda_event"])]
+    payout: bool,
 }
 
 fn flow_parser() -> impl TypedValueParser<Value = Flow> {
@@ -77,6 +81,12 @@ struct Step {
 
 pub async fn run(args: Args, place: &Where, json: bool) -> Result<()> {
     let account = args.provider.as_str();
+    let net = Net::default();
+    if args.payout {
+        ensure!(place.stack.is_none(), "--payout works only on `paylatch dev`: Paylatch moves no real money");
+        let running = Running::find(&place.dir, &net).await?;
+        return payout::run(account, &Remote { net: &net, url: &running.url }, json).await;
+    }
     let names = event_names(account)?;
     let Some(name) = &args.event else { return if json { print_json(&names) } else { say(names.join("\n")) } };
     let event = names.iter().find(|known| known.eq_ignore_ascii_case(name));
@@ -84,7 +94,6 @@ pub async fn run(args: Args, place: &Where, json: bool) -> Result<()> {
     if place.stack.is_some() {
         bail!("`send` makes up payments, so it works only on `paylatch dev`. To try a stack, run `paylatch doctor`");
     }
-    let net = Net::default();
     // An event can be printed with nothing running. If `dev` is, its lookup will know the payment.
     let running = match Running::find(&place.dir, &net).await {
         Err(_) if args.lambda_event.is_some() => None,

@@ -6,7 +6,7 @@ use super::{Delivery, Imitation, Names, Route, named};
 use crate::json::Json;
 use crate::{Dispute, Event, Flow, Impossible, Kind, Named, Payment, Phase, Step, dates, ids};
 
-const FEE_CENTS: u64 = 99;
+pub(crate) const FEE_CENTS: u64 = 99;
 const UNKNOWN: &str = "TRANSFER_DONE";
 const EVENTS: &[Named] = &[
     named("PAYMENT_CREATED"),

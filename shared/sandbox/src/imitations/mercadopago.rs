@@ -247,6 +247,10 @@ fn bill(subscription: &Payment) -> Option<Json> {
     Some(bill)
 }
 
+pub(crate) fn fee_cents(captured_cents: u64) -> u64 {
+    captured_cents.saturating_mul(499) / 10_000
+}
+
 pub(crate) fn lookup(payment: &Payment) -> Json {
     let truth = payment.truth();
     let (status, detail) = status(payment);
@@ -258,7 +262,7 @@ pub(crate) fn lookup(payment: &Payment) -> Json {
         _ => Json::new().with("id", &payment.id),
     };
     let of_order = payment.twin_id().map(|id| Json::new().with("type", "ORDER_MP").with("id", id));
-    let fee_cents = truth.captured_cents.saturating_mul(499) / 10_000;
+    let fee_cents = fee_cents(truth.captured_cents);
     let fee = Json::new().with("type", "mercadopago_fee").with("fee_payer", "collector").amount("amount", fee_cents);
     let paid = Json::new()
         .amount("total_paid_amount", truth.captured_cents)

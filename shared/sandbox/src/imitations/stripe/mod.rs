@@ -10,6 +10,7 @@ mod objects;
 
 use fastrand::Rng;
 
+pub(crate) use self::objects::fee_cents;
 use super::{Delivery, Imitation, Names, Route, named, timestamped_signature};
 use crate::json::Json;
 use crate::{Event, Flow, Impossible, Kind, Named, Payment, Phase, Step, ids};

@@ -57,7 +57,7 @@ pub(super) fn charge(payment: &Payment) -> Option<Json> {
     Some(charge)
 }
 
-pub(super) fn fee_cents(cents: u64) -> u64 {
+pub(crate) fn fee_cents(cents: u64) -> u64 {
     (cents.saturating_mul(29) / 1000 + 30).min(cents)
 }
 
