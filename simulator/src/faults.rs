@@ -53,6 +53,8 @@ faults! {
     LookupHang "lookup hangs" 40,
     LookupSlow "lookup takes seconds" 60,
     LookupLimit "lookup is rate-limited" 50,
+    ProviderSlow "provider takes five seconds for every call" 0,
+    ProviderBusy "provider refuses calls above its rate" 0,
     LookupBlind "lookup never finds the payment" 0,
     LookupForeign "lookup shows another account" 0,
     ListLag "list lags" 200,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paylatch_sandbox::{Event, Kind, Payment, Phase, Provider, Step, Truth};
+use paylatch_sandbox::{Deal, Event, Kind, Payment, Phase, Provider, Step, Truth};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -39,11 +39,19 @@ pub(crate) enum News {
     Lists,
 }
 
-pub(crate) const LISTING_PROVIDERS: [Provider; 3] = [Provider::Stripe, Provider::Mercadopago, Provider::Asaas];
+pub(crate) fn has_lists(provider: Provider) -> bool {
+    matches!(provider, Provider::Stripe | Provider::Mercadopago | Provider::Asaas)
+        || Provider::DESCRIBED.contains(&provider)
+}
+
+/// Whether its webhooks may say no more than that something has changed.
+pub(crate) fn only_hints(provider: Provider) -> bool {
+    matches!(provider, Provider::Mercadopago | Provider::Mollie)
+}
 
 impl Ledger {
     pub(crate) fn news_of(&self, provider: Provider) -> News {
-        if LISTING_PROVIDERS.contains(&provider) { self.news } else { News::Webhooks }
+        if has_lists(provider) { self.news } else { News::Webhooks }
     }
 
     pub(crate) fn add(&mut self, story: Story) -> usize {
@@ -78,6 +86,8 @@ pub(crate) struct Story {
     pub(crate) former_reference: Option<(String, u64)>,
     /// The provider's API shows it this much behind, for as long as the faults last.
     pub(crate) lag_ms: u64,
+    /// When its subscription's next bill was made. That stands for a month later, so no lag hides what came before.
+    pub(crate) next_bill_ms: Option<u64>,
     pub(crate) lookups: Vec<Lookup>,
     /// An unreadable webhook about it got a 200.
     pub(crate) has_nonsense: bool,
@@ -120,6 +130,7 @@ pub(crate) struct Moment {
     pub(crate) step: Step,
     /// Just after the step.
     pub(crate) truth: Truth,
+    pub(crate) deal: Deal,
     /// One of its webhooks got a 200.
     pub(crate) is_announced: bool,
     /// One of its webhooks was never sent.
@@ -134,6 +145,7 @@ impl Story {
             oddity: None,
             former_reference: None,
             lag_ms: 0,
+            next_bill_ms: None,
             lookups: Vec::new(),
             has_nonsense: false,
             suspected_ms: None,
@@ -149,8 +161,15 @@ impl Story {
     /// Adds a step, and gives its webhooks.
     pub(crate) fn take(&mut self, step: Step, at_ms: u64) -> Vec<Event> {
         let events = self.payment.advance(step, at_ms).expect("scripts take only steps that the provider allows");
-        self.moments.push(Moment { at_ms, step, truth: self.payment.truth(), is_announced: false, is_omitted: false });
+        let (truth, deal) = (self.payment.truth(), self.payment.deal());
+        self.moments.push(Moment { at_ms, step, truth, deal, is_announced: false, is_omitted: false });
         events
+    }
+
+    /// The time up to which an answer shows it, if that answer lags by this much of its own.
+    pub(crate) fn shown_ms(&self, now_ms: u64, lag_ms: u64, is_stormy: bool) -> u64 {
+        let lagging_ms = now_ms - lag_ms.max(if is_stormy { self.lag_ms } else { 0 });
+        lagging_ms.max(self.next_bill_ms.filter(|at_ms| *at_ms <= now_ms).unwrap_or(0))
     }
 
     /// As the provider showed it then.

@@ -15,7 +15,7 @@ use crate::actors::{merchant, operator, provider};
 use crate::audit::{Check, Verdict, Violation, audit};
 use crate::clock::{HOUR_MS, SECOND_MS, START_MS};
 use crate::faults::{Fault, Faults};
-use crate::ledger::{LISTING_PROVIDERS, News};
+use crate::ledger::{News, has_lists};
 use crate::script::Script;
 use crate::simulation::Simulation;
 use crate::world::{Conditions, Work, World, seconds};
@@ -96,9 +96,10 @@ impl Seed {
 
     fn play(self, is_traced: bool) -> Outcome {
         let mut rng = Rng::with_seed(self.number);
-        let mut providers = vec![Provider::ALL[rng.usize(..Provider::ALL.len())]];
+        let all = [&Provider::ALL[..], &Provider::DESCRIBED[..]].concat();
+        let mut providers = vec![all[rng.usize(..all.len())]];
         if rng.u8(..3) == 0 {
-            providers.push(Provider::ALL[rng.usize(..Provider::ALL.len())]);
+            providers.push(all[rng.usize(..all.len())]);
             providers.dedup();
         }
         let is_described = self.number % DESCRIBED_EVERY == DESCRIBED_EVERY - 1;
@@ -118,7 +119,7 @@ impl Seed {
         }
         let news = [News::Webhooks, News::Webhooks, News::WebhooksAndLists, News::Lists][rng.usize(..4)];
         if news != News::Webhooks {
-            take_over(&mut conditions);
+            take_over(&mut conditions, &providers);
         }
         for (provider, at_ms) in providers.iter().zip(std::iter::repeat(took_over_ms).map_while(|at_ms| at_ms)) {
             let section = conditions.sections.entry(format!("{provider}.reconcile")).or_default();
@@ -155,6 +156,8 @@ impl Seed {
 fn conditions(requires_orders: bool, rng: &mut Rng) -> Conditions {
     let mut conditions =
         Conditions { calm_ms: CALM_MS, provider_down_ms: outage(rng), shop_down_ms: outage(rng), ..Conditions::fair() };
+    conditions.is_provider_slow = rng.u8(..16) == 0;
+    conditions.calls_per_second = (rng.u8(..16) == 0).then(|| rng.u64(2..=6));
     // `watch_for` outlasts the faults and the longest stall, so an open payment's last recheck is a sound one.
     let timing = json!({
         "retry": [3, 6, 12, 24, 60],
@@ -169,16 +172,16 @@ fn conditions(requires_orders: bool, rng: &mut Rng) -> Conditions {
     conditions.sections.insert("timing".to_owned(), timing);
     conditions.sections.insert("orders".to_owned(), json!({ "required": requires_orders }));
     conditions.sections.insert("effects".to_owned(), json!({ "timeout_seconds": 5 }));
-    for provider in [Provider::Stripe, Provider::Mercadopago, Provider::Adyen] {
+    for provider in [Provider::Stripe, Provider::Mercadopago, Provider::Adyen, Provider::Mollie, Provider::Paystack] {
         conditions.sections.entry(format!("{provider}.reconcile")).or_default()["live"] = json!(true);
     }
     conditions
 }
 
 /// Days earlier, since Asaas gives only dates.
-fn take_over(conditions: &mut Conditions) {
+fn take_over(conditions: &mut Conditions, providers: &[Provider]) {
     let took_over_at = Timestamp::from_millis(START_MS - 48 * HOUR_MS).to_string();
-    for provider in LISTING_PROVIDERS {
+    for provider in providers.iter().filter(|provider| has_lists(**provider)) {
         conditions.sections.entry(format!("{provider}.reconcile")).or_default()["took_over_at"] = json!(took_over_at);
     }
     // Time runs faster here, with three sweeps to the minute.

@@ -10,9 +10,7 @@ fn two_thousand_seeds_keep_every_promise() {
 
     // A fault that never strikes, or an effect that never comes, would leave a promise untested.
     assert!(summary.counts.faults.values().all(|count| *count > 0), "{summary}");
-    // The imitations' subscriptions have no plans to change.
-    let is_modelled = |code: &&str| !["ping", "subscription.changed"].contains(code);
-    for effect_type in paylatch_core::EffectType::ALL.iter().map(|it| it.code()).filter(is_modelled) {
+    for effect_type in paylatch_core::EffectType::ALL.iter().map(|it| it.code()).filter(|code| *code != "ping") {
         assert!(summary.counts.effects.contains_key(effect_type), "no {effect_type} in\n{summary}");
     }
 }

@@ -11,7 +11,7 @@ use paylatch_providers::Profile;
 use paylatch_sandbox::{Event, Form, Payment, Provider, Script, ScriptedPayment, gateway_event};
 use serde_json::{Value, json};
 
-use crate::account::scripts;
+use crate::account::{script_of, scripts};
 use crate::in_memory;
 use crate::local::{Booked, Running, wrong_secret};
 
@@ -61,6 +61,7 @@ pub fn paid_event(provider: Provider) -> &'static str {
         Provider::Stripe => "payment_intent.succeeded",
         Provider::Adyen => "AUTHORISATION",
         Provider::Asaas => "PAYMENT_CONFIRMED",
+        described => script_of(described.name()).and_then(Script::paid_event).map_or("", |event| event.name.as_str()),
     }
 }
 

@@ -49,7 +49,7 @@ pub fn sections(base_url: &str) -> Vec<(String, Value)> {
             Provider::Stripe | Provider::Mercadopago | Provider::Asaas => {
                 json!({ "api_key": API_KEY, "base_url": base_url })
             }
-            Provider::Hiboupay | Provider::Adyen => continue,
+            _ => continue,
         };
         sections.push((format!("{provider}.reconcile"), reconcile));
     }

@@ -20,6 +20,11 @@ pub(crate) fn utc_millis(at_ms: u64) -> String {
     format!("{:.3}", timestamp(at_ms))
 }
 
+/// `2026-09-07`
+pub(crate) fn utc_date(at_ms: u64) -> String {
+    timestamp(at_ms).strftime("%Y-%m-%d").to_string()
+}
+
 /// `2026-09-07T09:05:00.000-03:00`
 pub(crate) fn brasilia_millis(at_ms: u64) -> String {
     format!("{:.3}", timestamp(at_ms).display_with_offset(Offset::constant(-3)))

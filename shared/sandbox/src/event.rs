@@ -34,7 +34,10 @@ impl Event {
             Some(query) => format!("/webhooks/{}?{query}", self.provider),
             None => format!("/webhooks/{}", self.provider),
         };
-        let mut request = http::Request::post(uri).header(CONTENT_TYPE, "application/json");
+        let mut request = http::Request::post(uri);
+        if !delivery.headers.iter().any(|(name, _)| *name == "content-type") {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
         for (name, value) in delivery.headers {
             request = request.header(name, value);
         }

@@ -22,7 +22,7 @@ pub enum Flow {
     /// The shop makes the payment itself.
     #[default]
     Plain,
-    /// The provider's checkout page makes it, and only the checkout has the reference. Stripe and Asaas.
+    /// The provider's checkout page makes it, and only the checkout has the reference. Stripe, Asaas and Square.
     Checkout,
     /// The same with a bank debit, which succeeds or fails after the buyer has left. Stripe.
     Debit,
@@ -32,7 +32,7 @@ pub enum Flow {
     BareCharge,
     /// An order of the Orders API, whose money also shows as an ordinary payment. Mercado Pago.
     Order,
-    /// A subscription's first payment. Stripe, Mercado Pago and Asaas.
+    /// A subscription's first payment.
     FirstCycle,
     /// A later one.
     Renewal,
@@ -104,6 +104,10 @@ pub enum Step {
     WinDispute,
     /// The buyer gets the disputed money.
     LoseDispute,
+    /// A subscription moves to another plan.
+    ChangePlan,
+    /// A subscription is cancelled, and runs until the end of its period.
+    ScheduleEnd,
 }
 
 /// In [`Flow::Subscription`] four of the steps have a meaning of their own, and can come again and again.
@@ -158,6 +162,15 @@ pub enum Dispute {
     Won,
     /// Decided for the buyer.
     Lost,
+}
+
+/// What a subscriber has signed up for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Deal {
+    /// The plan's id, at a provider whose subscriptions have one here.
+    pub plan: Option<String>,
+    /// The date in UTC on which it is set to end.
+    pub ends_on: Option<String>,
 }
 
 /// What really happened to a payment, whichever webhooks arrived.

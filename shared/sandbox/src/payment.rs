@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::imitations::{Names, stripe};
-use crate::{Dispute, Event, Flow, Impossible, Kind, Named, Phase, Provider, Step, Truth, ids};
+use crate::{Deal, Dispute, Event, Flow, Impossible, Kind, Named, Phase, Provider, Step, Truth, dates, ids};
 
 /// A payment as its provider knows it. The public fields may be changed until the first step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ impl Payment {
     pub fn new(provider: Provider, kind: Kind, rng: &mut Rng) -> Payment {
         let imitation = provider.imitation();
         let id = imitation.new_id(kind, rng);
-        let reference = if provider == Provider::Inyo { id.clone() } else { ids::lower("order-", 12, rng) };
+        let reference = if provider.id_is_reference() { id.clone() } else { ids::lower("order-", 12, rng) };
         let cents = if kind == Kind::CardCheck { 0 } else { rng.u64(500..=50_000) };
         Payment {
             provider,
@@ -146,12 +146,24 @@ impl Payment {
                 Step::OpenDispute => truth.dispute = Some(Dispute::Open),
                 Step::WinDispute => truth.dispute = Some(Dispute::Won),
                 Step::LoseDispute => truth.dispute = Some(Dispute::Lost),
-                Step::Await | Step::Refund { .. } | Step::FailRefund => {}
+                Step::Await | Step::Refund { .. } | Step::FailRefund | Step::ChangePlan | Step::ScheduleEnd => {}
             }
         }
         truth.refunded_cents =
             self.refunds().iter().filter(|refund| refund.failed_by.is_none()).map(|refund| refund.cents).sum();
         truth
+    }
+
+    /// A subscription's plan and planned end, so far.
+    pub fn deal(&self) -> Deal {
+        use Provider::{Paypal, Paystack, Razorpay, Square, Stripe};
+        let changes = self.steps().filter(|step| *step == Step::ChangePlan).count();
+        // A second change goes back to the first plan, which a lookup that lags would show too.
+        let plan = if changes.is_multiple_of(2) { "plan_basic" } else { "plan_plus" };
+        Deal {
+            plan: matches!(self.provider, Stripe | Paypal | Square | Razorpay | Paystack).then(|| plan.to_owned()),
+            ends_on: self.time_of(|step| step == Step::ScheduleEnd).map(|_| dates::utc_date(self.period_end_ms())),
+        }
     }
 
     /// The payment with the steps taken up to and including that time, as a lagging lookup would see it.
@@ -169,17 +181,29 @@ impl Payment {
         if has_kind && self.makes_sense(step) { imitation.sends(self, step) } else { None }
     }
 
+    /// Every event that it has sent, oldest first.
+    pub(crate) fn sent_events(&self) -> Vec<Event> {
+        let of_step = |(position, step): (usize, Step)| {
+            let names = self.first_steps(position).would_send(step).unwrap_or_default();
+            names.iter().map(move |name| Event::new(name, self.first_steps(position + 1)))
+        };
+        self.steps().enumerate().flat_map(of_step).collect()
+    }
+
     /// A PaymentIntent outlives a decline, unless its buyer has left Checkout.
     fn can_be_tried_again(&self) -> bool {
         self.provider == Provider::Stripe && !matches!(self.flow, Flow::Debit | Flow::BareCharge | Flow::Subscription)
     }
 
     fn suits_a_subscription(&self, step: Step) -> bool {
+        if step == Step::ScheduleEnd && self.steps().any(|earlier| earlier == step) {
+            return false;
+        }
         matches!(
             (step, self.truth().phase),
             (Step::Create, Phase::New)
                 | (Step::ACTIVATE, Phase::Open | Phase::PAST_DUE | Phase::PAUSED)
-                | (Step::FALL_BEHIND | Step::PAUSE, Phase::ACTIVE)
+                | (Step::FALL_BEHIND | Step::PAUSE | Step::ChangePlan | Step::ScheduleEnd, Phase::ACTIVE)
                 | (Step::END, Phase::Open | Phase::ACTIVE | Phase::PAST_DUE | Phase::PAUSED)
         )
     }
@@ -200,7 +224,11 @@ impl Payment {
             Step::Refund { cents } => (1..=truth.refundable_cents()).contains(&cents),
             Step::FailRefund => truth.refunded_cents > 0 && truth.dispute.is_none(),
             Step::OpenDispute => truth.refundable_cents() > 0,
+            // Mollie shows only the chargeback, and then perhaps its reversal.
+            Step::LoseDispute if self.provider == Provider::Mollie => truth.refundable_cents() > 0,
+            Step::WinDispute if self.provider == Provider::Mollie => truth.dispute == Some(Dispute::Lost),
             Step::WinDispute | Step::LoseDispute => truth.dispute == Some(Dispute::Open),
+            Step::ChangePlan | Step::ScheduleEnd => false,
         }
     }
 
@@ -230,6 +258,10 @@ impl Payment {
 
     pub(crate) fn created_ms(&self) -> u64 {
         self.history.first().map_or(0, |&(at_ms, _)| at_ms)
+    }
+
+    pub(crate) fn period_end_ms(&self) -> u64 {
+        self.created_ms() + dates::MONTH_MS
     }
 
     pub(crate) fn updated_ms(&self) -> u64 {

@@ -22,6 +22,18 @@ pub enum Provider {
     Adyen,
     /// Asaas.
     Asaas,
+    /// PayPal.
+    Paypal,
+    /// Mollie.
+    Mollie,
+    /// Square.
+    Square,
+    /// Razorpay.
+    Razorpay,
+    /// Paystack.
+    Paystack,
+    /// Woovi.
+    Woovi,
 }
 
 /// An event that [`Payment::reach`](crate::Payment::reach) can be asked for.
@@ -34,9 +46,13 @@ pub struct Named {
 }
 
 impl Provider {
-    /// Every provider.
+    /// Every provider whose events can be asked for by name.
     pub const ALL: [Provider; 7] =
         [Self::Yoobank, Self::Hiboupay, Self::Inyo, Self::Stripe, Self::Mercadopago, Self::Adyen, Self::Asaas];
+
+    /// The others, which Paylatch reads through a description. Their named events are in a [`Script`](crate::Script).
+    pub const DESCRIBED: [Provider; 6] =
+        [Self::Paypal, Self::Mollie, Self::Square, Self::Razorpay, Self::Paystack, Self::Woovi];
 
     /// The lower-case name used in paths and settings.
     pub fn name(self) -> &'static str {
@@ -48,10 +64,16 @@ impl Provider {
             Self::Mercadopago => "mercadopago",
             Self::Adyen => "adyen",
             Self::Asaas => "asaas",
+            Self::Paypal => "paypal",
+            Self::Mollie => "mollie",
+            Self::Square => "square",
+            Self::Razorpay => "razorpay",
+            Self::Paystack => "paystack",
+            Self::Woovi => "woovi",
         }
     }
 
-    /// The provider with this [`name`](Self::name).
+    /// The one of [`Self::ALL`] with this [`name`](Self::name).
     pub fn named(name: &str) -> Option<Provider> {
         Self::ALL.into_iter().find(|provider| provider.name() == name)
     }
@@ -68,6 +90,11 @@ impl Provider {
     /// Whether [`sections`](crate::sections) has Paylatch confirm this provider's webhooks by a lookup.
     pub fn has_lookup(self) -> bool {
         !matches!(self, Self::Hiboupay | Self::Adyen)
+    }
+
+    /// Whether a payment that the shop makes goes by the shop's reference, and has no other id.
+    pub fn id_is_reference(self) -> bool {
+        matches!(self, Self::Inyo | Self::Woovi)
     }
 
     /// How many of the last digits of [`Payment::cents`](crate::Payment::cents) are decimals, in that currency.
@@ -95,7 +122,12 @@ impl Provider {
                 Flow::Subscription,
             ],
             Self::Mercadopago => &[Flow::Plain, Flow::Order, Flow::FirstCycle, Flow::Renewal, Flow::Subscription],
-            Self::Asaas => &[Flow::Plain, Flow::Checkout, Flow::FirstCycle, Flow::Renewal, Flow::Subscription],
+            Self::Asaas | Self::Square => {
+                &[Flow::Plain, Flow::Checkout, Flow::FirstCycle, Flow::Renewal, Flow::Subscription]
+            }
+            Self::Paypal | Self::Mollie | Self::Razorpay | Self::Paystack | Self::Woovi => {
+                &[Flow::Plain, Flow::FirstCycle, Flow::Renewal, Flow::Subscription]
+            }
             _ => &[Flow::Plain],
         }
     }

@@ -42,7 +42,9 @@ pub(crate) async fn bind(stack: Rc<Stack>, order: usize, story: usize) {
     world.note(|| format!("SHOP binds {key} to {}, partial: {}", binding.reference, binding.partial));
     let began_ms = world.now_ms();
     world.with(|state| state.ledger.stories[story].binding_began_ms = Some(began_ms));
-    if insist(world, || Box::pin(stack.pipeline.bind(&key, Kind::Payment, &binding))).await {
+    let is_subscription = world.with(|state| state.ledger.stories[story].payment.is_subscription());
+    let kind = if is_subscription { Kind::Subscription } else { Kind::Payment };
+    if insist(world, || Box::pin(stack.pipeline.bind(&key, kind, &binding))).await {
         let now_ms = world.now_ms();
         world.with(|state| state.ledger.stories[story].bound_ms = Some(now_ms));
     }

@@ -68,8 +68,8 @@ pub(crate) async fn forge(stack: Rc<Stack>, event: Event) {
     let (provider, now_ms) = (event.provider, stack.world.now_ms());
     let request = match (stack.world.draw(0..=2), provider) {
         (0, Provider::Stripe | Provider::Hiboupay) => sign(&stack, &event, provider.secret(), now_ms - HOUR_MS),
-        // Adyen signs inside the body.
-        (1, _) if provider != Provider::Adyen => {
+        // Adyen signs inside the body, and Mollie's token is in the URL.
+        (1, _) if !matches!(provider, Provider::Adyen | Provider::Mollie) => {
             let mut request = sign(&stack, &event, provider.secret(), now_ms);
             request.headers_mut().clear();
             request

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use paylatch_sandbox::Deal;
 use serde_json::Value;
 
 use super::{Check, Verdict};
@@ -28,6 +29,9 @@ pub(super) struct Told<'a> {
     pub(super) order_check: String,
     pub(super) reason: String,
     pub(super) fulfil: bool,
+    pub(super) status: String,
+    pub(super) deal: Deal,
+    pub(super) paid_until: String,
     /// Null where it has none.
     pub(super) order: Value,
     /// When it first arrived.
@@ -132,6 +136,12 @@ fn read<'a>(ledger: &Ledger, delivery: &'a Delivery) -> Option<(String, usize, T
         order_check: text("order_check"),
         reason: text("reason"),
         fulfil: data["fulfil"].as_bool()?,
+        status: text("status"),
+        deal: Deal {
+            plan: data["plans"][0]["id"].as_str().map(str::to_owned),
+            ends_on: text("cancel_at").get(..10).map(str::to_owned),
+        },
+        paid_until: text("paid_until"),
         order: data["order"].clone(),
         at_ms: delivery.at_ms,
         deliveries: vec![delivery],

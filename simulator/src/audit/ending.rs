@@ -6,7 +6,7 @@
 use paylatch_sandbox::{Dispute, Flow, Kind, Phase, Provider, Step, Truth};
 
 use super::{Case, Check, Verdict};
-use crate::ledger::{Ledger, Lookup, Moment, News, Oddity, Story, Verb};
+use crate::ledger::{Ledger, Lookup, Moment, News, Oddity, Story, Verb, only_hints};
 
 /// What a shop would have stored.
 #[derive(Debug, Default)]
@@ -69,7 +69,7 @@ fn has_a_gap(case: &Case<'_>) -> bool {
 /// was announced only by a webhook that says nothing.
 pub(super) fn has_outlasted_patience(story: &Story) -> bool {
     let is_stale_throughout = |run: &[Lookup]| run.iter().all(|lookup| lookup.is_stale);
-    let depends_on_patience = story.payment.provider == Provider::Mercadopago
+    let depends_on_patience = only_hints(story.payment.provider)
         || story.payment.is_subscription()
         || story.moments.iter().any(|moment| matches!(moment.step, Step::FailRefund | Step::OpenDispute));
     depends_on_patience && story.lookups.windows(PATIENT_LOOKUPS).any(is_stale_throughout)
@@ -97,9 +97,9 @@ fn view(case: &Case<'_>) -> View {
 
 fn last_bound_to_know(story: &Story) -> usize {
     let moments = &story.moments;
-    // Mercado Pago's webhook says only that something changed. If an earlier one was omitted and the lookup lags, the
+    // Some webhooks say only that something changed. If an earlier one was omitted and the lookup lags, the
     // earlier change is taken for the one that was meant.
-    let can_mislead = story.payment.provider == Provider::Mercadopago && story.has_lagged();
+    let can_mislead = only_hints(story.payment.provider) && story.has_lagged();
     let is_harmless = |moment: &&Moment| !can_mislead || moment.is_announced || moment.truth.phase == Phase::Open;
     let sure = moments.iter().take_while(is_harmless).count();
     let announced = moments[..sure].iter().rposition(|moment| moment.is_announced);

@@ -98,7 +98,7 @@ fn is_true(story: &Story, told: &Told<'_>) -> bool {
         (Kind::Payment, "payment.returned") => story.was_wholly_refunded(told.at_ms),
         (Kind::Payment, "payment.disputed") => truth.dispute.is_some(),
         (Kind::Payment, "payment.dispute_won") => truth.dispute == Some(Dispute::Won),
-        (Kind::Payment, "payment.reversed") => truth.dispute == Some(Dispute::Lost),
+        (Kind::Payment, "payment.reversed") => has_taken(Step::LoseDispute),
         _ => false,
     };
     says_so && told.refunded_total_cents.is_none_or(|total_cents| total_cents <= refundable_cents)

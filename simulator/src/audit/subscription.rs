@@ -1,54 +1,82 @@
-//! Whether the shop was told only of turns that a subscription had taken, and of the last that could be known.
+//! Whether the shop was told only of states that a subscription had been in, and its newest effect is the true state.
 
 use paylatch_sandbox::{Phase, Provider};
 
-use super::{Case, Check, Verdict, ending};
-use crate::ledger::{Ledger, News, Story, Verb};
+use super::{Case, Check, Told, Verdict, ending};
+use crate::ledger::{Ledger, Moment, News, Story, Verb};
 
 pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
-    let story = case.story;
-    let mut known = Phase::Open;
-    for told in
-        case.told.iter().filter(|told| !matches!(told.effect_type.as_str(), "payment.held" | "subscription.changed"))
-    {
-        let phase = match told.effect_type.as_str() {
-            "subscription.activated" => Phase::ACTIVE,
-            "subscription.past_due" => Phase::PAST_DUE,
-            "subscription.paused" => Phase::PAUSED,
-            "subscription.ended" => Phase::ENDED,
-            _ => Phase::New,
-        };
-        let has_been_so = story.until(told.at_ms).iter().any(|moment| moment.truth.phase == phase);
+    let mut newest: Option<&Told<'_>> = None;
+    for told in case.told.iter().filter(|told| told.effect_type != "payment.held") {
+        let (about, phase, known) = ((case, told), phase_of(Some(told)), phase_of(newest));
+        let so_far = case.story.until(told.at_ms);
         // An operator may grant access because a payment came, while no lookup works.
         let is_granted = told.confirmed_by == "operator" && phase == Phase::ACTIVE;
-        verdict.require(Check::Truthful, (case, told), has_been_so || is_granted, "is not what had happened by then");
-        verdict.require(Check::NeverBack, (case, told), known != Phase::ENDED, "came after the end");
-        verdict.require(Check::NoNeedlessRepeat, (case, told), phase != known, "tells what the shop knew");
-        known = phase;
-    }
+        let has_been_so = so_far.iter().any(|moment| is_told(moment, Some(told)));
+        verdict.require(Check::Truthful, about, has_been_so || is_granted, "is not what had happened by then");
+        verdict.require(Check::NeverBack, about, known != Phase::ENDED, "came after the end");
 
+        let fitting_type = match phase {
+            _ if phase == known => "subscription.changed",
+            Phase::ACTIVE => "subscription.activated",
+            _ => &format!("subscription.{}", told.status),
+        };
+        verdict.require(Check::WellFormed, about, told.effect_type == fitting_type, "does not fit its status");
+        let is_news =
+            newest.is_none_or(|it| phase != known || it.deal != told.deal || it.paid_until != told.paid_until);
+        verdict.require(Check::NoNeedlessRepeat, about, is_news, "tells what the shop knew");
+        newest = Some(told);
+    }
+    check_newest(ledger, case, newest, verdict);
+}
+
+fn check_newest(ledger: &Ledger, case: &Case<'_>, newest: Option<&Told<'_>>, verdict: &mut Verdict) {
+    let (story, known) = (case.story, phase_of(newest));
+    // These are looked up for as long as they run, so neither a lost webhook nor a lag is an excuse.
+    let is_polled = Provider::DESCRIBED.contains(&story.payment.provider) && newest.is_some();
     let is_overruled = story.actions.iter().any(|action| matches!(action.verb, Verb::Dismiss(_) | Verb::Release(_)));
     if !ledger.asks_for_more
         || is_overruled
         || ledger.straddles_the_takeover(story)
-        || ending::has_outlasted_patience(story)
+        || (ending::has_outlasted_patience(story) && !is_polled)
     {
         return;
     }
     let last_announced = story.moments.iter().rposition(|moment| moment.is_announced).unwrap_or(0);
-    // Only Stripe lists the changes of a subscription.
-    let is_listed = story.payment.provider == Provider::Stripe && ledger.news != News::Webhooks;
-    let last_known = if is_listed { story.moments.len() - 1 } else { last_announced };
-    let possible: Vec<Phase> = story.moments[last_known..].iter().map(|moment| moment.truth.phase).collect();
+    let lists_its_changes = matches!(story.payment.provider, Provider::Stripe | Provider::Paypal);
+    let is_listed = lists_its_changes && ledger.news != News::Webhooks;
+    let possible = &story.moments[if is_listed || is_polled { story.moments.len() - 1 } else { last_announced }..];
     // Mercado Pago shows a failure only on the bill, so a payment that comes after that ends it.
     let fell_behind_ms = story.moments.iter().find(|it| it.truth.phase == Phase::PAST_DUE).map(|it| it.at_ms);
     let cycles = ledger.stories.iter().filter(|it| it.payment.subscription.as_ref() == Some(&story.payment.id));
     let is_paid_up = story.payment.provider == Provider::Mercadopago
-        && possible.contains(&Phase::PAST_DUE)
+        && possible.iter().any(|moment| moment.truth.phase == Phase::PAST_DUE)
         && cycles.map(Story::captured_ms).any(|captured_ms| captured_ms >= fell_behind_ms);
 
-    let is_right = possible.contains(&known) || (is_paid_up && known == Phase::ACTIVE);
+    let is_right = possible.iter().any(|moment| is_told(moment, newest)) || (is_paid_up && known == Phase::ACTIVE);
     if !is_right {
-        verdict.add(Check::ShopKnows, format!("{}: the shop has {known:?}, and not one of {possible:?}", case.name()));
+        let (deal, truths) = (newest.map(|it| &it.deal), possible.iter().map(|it| (it.truth.phase, &it.deal)));
+        let truths: Vec<_> = truths.collect();
+        verdict.add(
+            Check::ShopKnows,
+            format!("{}: the shop has {known:?} {deal:?}, and not one of {truths:?}", case.name()),
+        );
+    }
+}
+
+/// Whether a shop that has stored this effect, or none, has the state of that moment.
+fn is_told(moment: &Moment, told: Option<&Told<'_>>) -> bool {
+    let phase = phase_of(told);
+    moment.truth.phase == phase && told.is_none_or(|told| phase == Phase::ENDED || told.deal == moment.deal)
+}
+
+fn phase_of(told: Option<&Told<'_>>) -> Phase {
+    match told.map(|told| told.status.as_str()) {
+        None => Phase::Open,
+        Some("active") => Phase::ACTIVE,
+        Some("past_due") => Phase::PAST_DUE,
+        Some("paused") => Phase::PAUSED,
+        Some("ended") => Phase::ENDED,
+        Some(_) => Phase::New,
     }
 }

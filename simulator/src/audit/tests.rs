@@ -1,7 +1,7 @@
 //! The auditor can fail: each test doctors a sound ledger, and names the check that must object.
 
 use fastrand::Rng;
-use paylatch_sandbox::{Kind, Payment, Provider, Step};
+use paylatch_sandbox::{Flow, Kind, Payment, Provider, Step};
 use serde_json::{Value, json};
 
 use super::case::cents;
@@ -297,4 +297,39 @@ fn the_shop_learns_what_could_be_known() {
         omit_from(ledger, 2);
         ledger.stories[0].synced_ms = Some(450);
     });
+}
+
+/// Adds a subscription that begins at 200 ms and changes its plan at 400 ms, and effects with these types and plans.
+fn subscribe(ledger: &mut Ledger, effects: &[(&str, &str, u64)]) {
+    let mut payment = Payment::in_flow(Provider::Stripe, Flow::Subscription, &mut Rng::with_seed(1)).unwrap();
+    payment.id = "sub_1".to_owned();
+    let mut story = Story::new(payment);
+    for (step, at_ms) in [(Step::Create, 100), (Step::ACTIVATE, 200), (Step::ChangePlan, 400)] {
+        story.take(step, at_ms);
+    }
+    story.moments.iter_mut().for_each(|moment| moment.is_announced = true);
+    ledger.add(story);
+    ledger.asks_for_more = true;
+    for (sequence, &(effect_type, plan, at_ms)) in (1..).zip(effects) {
+        let place = ledger.deliveries.len();
+        ledger.deliveries.push(delivery("sub_1", sequence, effect_type, "0", at_ms));
+        set(ledger, place, "status", "active");
+        set(ledger, place, "plans", json!([{ "id": plan }]));
+    }
+}
+
+#[test]
+fn a_subscriptions_newest_effect_is_its_true_state() {
+    let begun = ("subscription.activated", "plan_basic", 300);
+    let changed = |plan, at_ms| ("subscription.changed", plan, at_ms);
+    accepts(|ledger| subscribe(ledger, &[begun, changed("plan_plus", 500)]));
+    rejects(Check::ShopKnows, |ledger| subscribe(ledger, &[begun]));
+    rejects(Check::ShopKnows, |ledger| {
+        subscribe(ledger, &[begun, changed("plan_plus", 500), changed("plan_basic", 600)])
+    });
+    rejects(Check::Truthful, |ledger| subscribe(ledger, &[begun, changed("plan_plus", 350)]));
+    rejects(Check::NoNeedlessRepeat, |ledger| {
+        subscribe(ledger, &[begun, changed("plan_plus", 500), changed("plan_plus", 600)])
+    });
+    rejects(Check::WellFormed, |ledger| subscribe(ledger, &[begun, ("subscription.activated", "plan_plus", 500)]));
 }

@@ -24,9 +24,21 @@ impl Script<'_> {
     /// It begins `delay_ms` later. If it has a `former` reference, the merchant corrects that at some point.
     pub(super) fn live_from(
         &mut self,
-        mut payment: Payment,
+        payment: Payment,
         oddity: Option<Oddity>,
         delay_ms: u64,
+        former: Option<String>,
+    ) -> usize {
+        let steps = draw_steps(payment.clone(), oddity, delay_ms, &mut self.world.fork());
+        self.live_through(payment, &steps, oddity, former)
+    }
+
+    /// It takes these steps, each at its time.
+    pub(super) fn live_through(
+        &mut self,
+        mut payment: Payment,
+        steps: &[(u64, Step)],
+        oddity: Option<Oddity>,
         former: Option<String>,
     ) -> usize {
         let world = self.world;
@@ -48,11 +60,10 @@ impl Script<'_> {
             let event = Event::unknown(story.payment.provider, &mut world.fork(), START_MS);
             self.simulation.start(self.early_or_late(), move |stack| provider::garble(stack, event, place));
         }
-        let (mut rng, mut step) = (world.fork(), Step::Create);
-        let mut at_ms = START_MS + delay_ms + rng.u64(2 * SECOND_MS..=20 * SECOND_MS);
-        story.former_reference = former.map(|former| (former, at_ms + rng.u64(..=2 * GAP_MS_MAX)));
+        let mut rng = world.fork();
+        story.former_reference = former.map(|former| (former, steps[0].0 + rng.u64(..=2 * GAP_MS_MAX)));
         let reference = story.payment.reference.clone();
-        for moment in 0..STEPS_MAX - delay_ms.div_ceil(GAP_MS_MAX) as usize {
+        for (moment, &(at_ms, step)) in steps.iter().enumerate() {
             let former = story.former_reference.clone().filter(|(_, until_ms)| at_ms < *until_ms);
             story.payment.reference = former.map_or_else(|| reference.clone(), |(former, _)| former);
             world.note(|| {
@@ -64,7 +75,7 @@ impl Script<'_> {
                     story.moments[moment].is_omitted = true;
                 } else if world.strikes(Fault::WebhookOmit) {
                     story.moments[moment].is_omitted = true;
-                } else if event.name == "CHECKOUT_PAID" {
+                } else if matches!(event.name.as_str(), "CHECKOUT_PAID" | "invoice.scheduled_charge_failed") {
                     // It does not name the payment.
                     self.dispatch(Webhook { event, about: None }, at_ms);
                 } else {
@@ -83,10 +94,6 @@ impl Script<'_> {
             if world.one_in(4) {
                 self.meddle(place, at_ms + rng.u64(..=120 * SECOND_MS));
             }
-            let Some(next) = next_step(&story, &mut rng) else { break };
-            // Steps close together race in the pipeline, and steps far apart each find it at rest.
-            let gap_ms_max = if rng.bool() { SECOND_MS } else { GAP_MS_MAX };
-            (step, at_ms) = (next, at_ms + rng.u64(10..=gap_ms_max));
         }
         story.payment.reference = reference;
         if story.is(Oddity::Imported) {
@@ -144,12 +151,29 @@ impl Script<'_> {
     }
 }
 
+fn draw_steps(mut payment: Payment, oddity: Option<Oddity>, delay_ms: u64, rng: &mut Rng) -> Vec<(u64, Step)> {
+    let mut steps = vec![(START_MS + delay_ms + rng.u64(2 * SECOND_MS..=20 * SECOND_MS), Step::Create)];
+    while steps.len() < STEPS_MAX - delay_ms.div_ceil(GAP_MS_MAX) as usize {
+        let (at_ms, step) = steps[steps.len() - 1];
+        payment.advance(step, at_ms).expect("only steps that the provider allows are drawn");
+        let Some(next) = next_step(&payment, oddity, rng) else { break };
+        steps.push((at_ms + gap_ms(rng), next));
+    }
+    steps
+}
+
+/// Steps close together race in the pipeline, and steps far apart each find it at rest.
+pub(super) fn gap_ms(rng: &mut Rng) -> u64 {
+    let gap_ms_max = if rng.bool() { SECOND_MS } else { GAP_MS_MAX };
+    rng.u64(10..=gap_ms_max)
+}
+
 /// `None` ends the story.
-fn next_step(story: &Story, rng: &mut Rng) -> Option<Step> {
-    let (payment, truth) = (&story.payment, story.payment.truth());
+fn next_step(payment: &Payment, oddity: Option<Oddity>, rng: &mut Rng) -> Option<Step> {
+    let truth = payment.truth();
     let left_cents = truth.captured_cents - truth.refunded_cents;
     // What follows a blind payment's refund would rest on the operator's guess, which is no promise of Paylatch's.
-    let rare = if story.is(Oddity::Blind) { 0 } else { 1 };
+    let rare = if oddity == Some(Oddity::Blind) { 0 } else { 1 };
     let setback = if payment.is_subscription() { 3 } else { 1 };
     let mut steps: Vec<(Step, u32)> = vec![
         (Step::Await, 1),
@@ -165,6 +189,8 @@ fn next_step(story: &Story, rng: &mut Rng) -> Option<Step> {
         (Step::OpenDispute, 2 * rare),
         (Step::WinDispute, 2),
         (Step::LoseDispute, 2),
+        (Step::ChangePlan, 3),
+        (Step::ScheduleEnd, 2),
     ];
     steps.retain(|(step, _)| payment.allows(*step));
     let ending = if truth.phase == Phase::Captured && truth.dispute != Some(Dispute::Open) { 8 } else { 1 };

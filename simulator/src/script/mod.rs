@@ -9,7 +9,7 @@ use crate::actors::merchant::{self, Price};
 use crate::actors::operator;
 use crate::actors::provider::Webhook;
 use crate::clock::{SECOND_MS, START_MS};
-use crate::ledger::{News, Oddity, Order, Verb};
+use crate::ledger::{News, Oddity, Order, Verb, only_hints};
 use crate::simulation::Simulation;
 use crate::world::World;
 
@@ -70,10 +70,9 @@ impl<'a> Script<'a> {
         let is_split = can_split && world.one_in(2);
         let is_partial = is_split && world.one_in(2);
         if let [first, second] = payments.as_mut_slice() {
-            // Asaas takes reais alone.
+            let takes_only_reais = matches!(second.provider, Provider::Asaas | Provider::Woovi);
             first.currency = "BRL".to_owned();
-            second.currency =
-                if second.provider != Provider::Asaas && world.one_in(5) { "EUR" } else { "BRL" }.to_owned();
+            second.currency = if !takes_only_reais && world.one_in(5) { "EUR" } else { "BRL" }.to_owned();
             if !is_split {
                 second.cents = first.cents;
             }
@@ -90,12 +89,12 @@ impl<'a> Script<'a> {
         });
         let mut stories = Vec::new();
         for (mut payment, delay_ms) in payments.into_iter().map(|payment| (payment, 0)).chain(repayment) {
-            // Inyo's reference is the payment's id, which only one payment can have.
-            let is_inyo = payment.provider == Provider::Inyo;
-            let binds = (is_split && !is_partial) || (is_inyo && !stories.is_empty()) || world.one_in(4);
+            // Where the reference is the payment's id, only one payment can have it.
+            let is_the_id = payment.provider.id_is_reference();
+            let binds = (is_split && !is_partial) || (is_the_id && !stories.is_empty()) || world.one_in(4);
             if !binds {
                 payment.reference.clone_from(&reference);
-                if is_inyo {
+                if is_the_id {
                     payment.id.clone_from(&reference);
                 }
             }
@@ -129,10 +128,12 @@ impl<'a> Script<'a> {
 
     fn oddity(&self, provider: Provider) -> Option<Oddity> {
         match (self.world.draw(0..=15), provider) {
-            // Mercado Pago's webhooks claim nothing, so an operator would have nothing to release.
-            (0, _) if provider.has_lookup() && provider != Provider::Mercadopago => Some(Oddity::Blind),
+            // A webhook that claims nothing leaves an operator nothing to release.
+            (0, _) if provider.has_lookup() && !only_hints(provider) => Some(Oddity::Blind),
             (1 | 2, Provider::Yoobank) => Some(Oddity::Foreign),
-            (1, Provider::Stripe | Provider::Mercadopago | Provider::Adyen) => Some(Oddity::Test),
+            (1, Provider::Stripe | Provider::Mercadopago | Provider::Adyen | Provider::Mollie | Provider::Paystack) => {
+                Some(Oddity::Test)
+            }
             _ => None,
         }
     }

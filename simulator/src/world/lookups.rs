@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::header::RETRY_AFTER;
 use http::{HeaderValue, Request, Response, StatusCode};
 use paylatch_core::ports::{Http, HttpError};
-use paylatch_sandbox::{Payment, Provider};
+use paylatch_sandbox::{Books, Payment, Provider};
 
 use super::{Trouble, World};
 use crate::clock::{MINUTE_MS, SECOND_MS};
@@ -17,6 +17,7 @@ use crate::ledger::{Lookup, Oddity};
 /// For one lookup. A payment whose lookups all lag is behind by its story's own time.
 const LAG_MS_MAX: u64 = 30 * SECOND_MS;
 const LIST_LAG_MS_MAX: u64 = 3 * MINUTE_MS;
+const SLOW_PROVIDER_MS: u64 = 5 * SECOND_MS;
 
 impl World {
     fn meter_lookup(&self, story: usize) {
@@ -40,7 +41,7 @@ impl World {
         let is_stormy = self.is_stormy();
         let payment = self.with(|state| {
             let story = &mut state.ledger.stories[story];
-            let shown_ms = now_ms - own_lag_ms.max(if is_stormy { story.lag_ms } else { 0 });
+            let shown_ms = story.shown_ms(now_ms, own_lag_ms, is_stormy);
             let is_stale = story.until(shown_ms).len() < story.until(now_ms).len();
             story.lookups.push(Lookup { worker: state.worker.id, shown_ms, is_stale });
             story.shown_at(shown_ms)
@@ -57,7 +58,7 @@ impl World {
             let own_lag_ms = if self.strikes(Fault::ListLag) { self.draw(1..=LIST_LAG_MS_MAX) } else { 0 };
             self.with(|state| {
                 let story = &state.ledger.stories[story];
-                let shown_ms = now_ms - own_lag_ms.max(if is_stormy { story.lag_ms } else { 0 });
+                let shown_ms = story.shown_ms(now_ms, own_lag_ms, is_stormy);
                 (story.payment.provider == provider && !story.is(Oddity::Blind)).then(|| story.shown_at(shown_ms))
             })
         };
@@ -74,12 +75,26 @@ impl World {
         request
     }
 
+    fn is_above_the_rate(&self) -> bool {
+        let Some(limit) = self.conditions.calls_per_second.filter(|_| self.is_stormy()) else { return false };
+        let second = self.now_ms() / SECOND_MS;
+        self.with(|state| {
+            let calls = state.calls.entry(second).or_default();
+            *calls += 1;
+            *calls > limit
+        })
+    }
+
     fn respond(&self, request: Request<Bytes>, story: Option<usize>) -> Result<Response<Bytes>, HttpError> {
         if self.conditions.provider_down_ms.contains(&self.now_ms()) {
             self.count(Fault::ProviderDown);
             return Ok(bare(StatusCode::SERVICE_UNAVAILABLE));
         }
         if self.trouble_of(story) == Some(Trouble::RateLimit) {
+            return Ok(bare(StatusCode::TOO_MANY_REQUESTS));
+        }
+        if self.is_above_the_rate() {
+            self.count(Fault::ProviderBusy);
             return Ok(bare(StatusCode::TOO_MANY_REQUESTS));
         }
         if self.strikes(Fault::LookupFail) {
@@ -94,7 +109,19 @@ impl World {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(self.draw(1..=30)));
             return Ok(response);
         }
-        let request = self.with_page_size(request.map(|body| body.to_vec()), story);
+        let request = request.map(|body| body.to_vec());
+        if let Some(response) = paylatch_sandbox::answer_described(&request, self) {
+            self.note(|| {
+                format!(
+                    "call {}: {} {}",
+                    request.uri().path(),
+                    response.status(),
+                    String::from_utf8_lossy(response.body())
+                )
+            });
+            return Ok(response.map(Bytes::from));
+        }
+        let request = self.with_page_size(request, story);
         if let Some(page) = paylatch_sandbox::answer_list(&request, &|provider| self.listed(provider)) {
             self.with(|state| state.meter.list_calls += 1);
             self.note(|| format!("list {}", request.uri()));
@@ -112,6 +139,20 @@ impl World {
     fn under_another_account(&self, body: &[u8]) -> Bytes {
         let account = self.conditions.sections["yoobank.reconcile"]["account"].as_str().unwrap_or_default();
         String::from_utf8_lossy(body).replace(account, "another-account").into()
+    }
+}
+
+impl Books for World {
+    fn find(&self, provider: Provider, id: &str) -> Option<Payment> {
+        self.shown(provider, self.with(|state| state.ledger.story_of(id))?)
+    }
+
+    fn all(&self, provider: Provider) -> Vec<Payment> {
+        self.listed(provider)
+    }
+
+    fn page_size(&self) -> usize {
+        if self.strikes(Fault::ListShort) { self.draw(1..=4) as usize } else { 100 }
     }
 }
 
@@ -136,8 +177,12 @@ impl Http for World {
         let response = self.respond(request, story);
         // A slow answer is how an older lookup comes to finish after a newer one.
         let slowest_ms = if self.strikes(Fault::LookupSlow) { 6000 } else { 400 };
-        let is_slow = self.trouble_of(story) == Some(Trouble::ProviderIsSlow);
-        self.clock.sleep(if is_slow { 5000 } else { self.draw(10..=slowest_ms) }).await;
+        let mut takes_ms = self.draw(10..=slowest_ms);
+        if self.conditions.is_provider_slow || self.trouble_of(story) == Some(Trouble::ProviderIsSlow) {
+            self.count(Fault::ProviderSlow);
+            takes_ms = SLOW_PROVIDER_MS;
+        }
+        self.clock.sleep(takes_ms).await;
         self.come_back(2).await;
         response
     }

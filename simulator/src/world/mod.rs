@@ -42,6 +42,10 @@ pub(crate) struct Conditions {
     pub(crate) calm_ms: u64,
     pub(crate) provider_down_ms: Range<u64>,
     pub(crate) shop_down_ms: Range<u64>,
+    /// Every answer of a provider's API takes five seconds, even when the faults have stopped.
+    pub(crate) is_provider_slow: bool,
+    /// While the faults last, the providers' APIs answer 429 to any more than this.
+    pub(crate) calls_per_second: Option<u64>,
     /// What strikes one provider's payments, and until when.
     pub(crate) trouble: Option<(Provider, Trouble, u64)>,
     /// A run that measures load. Its batches never mix the sweeper's work with other work, so that each lookup can be
@@ -68,11 +72,15 @@ pub enum Trouble {
 impl Conditions {
     /// The sandbox's settings, with nothing going wrong.
     pub(crate) fn fair() -> Self {
+        let described =
+            Provider::DESCRIBED.into_iter().flat_map(|it| paylatch_sandbox::described_sections(it, BASE_URL));
         Self {
-            sections: paylatch_sandbox::sections(BASE_URL).into_iter().collect(),
+            sections: paylatch_sandbox::sections(BASE_URL).into_iter().chain(described).collect(),
             calm_ms: START_MS,
             provider_down_ms: 0..0,
             shop_down_ms: 0..0,
+            is_provider_slow: false,
+            calls_per_second: None,
             trouble: None,
             is_measured: false,
             is_traced: false,
@@ -98,6 +106,8 @@ pub(crate) struct State {
     /// The one that is being polled.
     worker: Worker,
     workers: u64,
+    /// To the providers' APIs, by second.
+    calls: BTreeMap<u64, u64>,
     backlog: queue::Backlog,
     indexes: store::Indexes,
     shop: shop::Shop,
@@ -129,6 +139,7 @@ impl World {
             trace: Vec::new(),
             worker: Worker::default(),
             workers: 0,
+            calls: BTreeMap::new(),
             backlog: queue::Backlog::default(),
             indexes: store::Indexes::default(),
             shop: shop::Shop::default(),

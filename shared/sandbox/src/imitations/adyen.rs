@@ -48,7 +48,7 @@ impl Imitation for Adyen {
     fn sends(&self, _payment: &Payment, step: Step) -> Option<Names> {
         let names: Names = match step {
             Step::Create => &[],
-            Step::Await | Step::Authorize => return None,
+            Step::Await | Step::Authorize | Step::ChangePlan | Step::ScheduleEnd => return None,
             Step::Capture { .. } | Step::Decline => &["AUTHORISATION"],
             Step::Cancel => &["CANCELLATION"],
             Step::Expire => &["OFFER_CLOSED"],

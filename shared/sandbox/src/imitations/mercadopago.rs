@@ -113,7 +113,7 @@ impl Imitation for Mercadopago {
             Step::OpenDispute => &["payment.charged_back"],
             Step::WinDispute => &["payment.chargeback_reimbursed"],
             Step::LoseDispute => &["payment.chargeback_settled"],
-            Step::FailRefund => return None,
+            Step::FailRefund | Step::ChangePlan | Step::ScheduleEnd => return None,
         };
         Some(names)
     }

@@ -2,6 +2,7 @@
 
 mod adyen;
 pub(crate) mod asaas;
+pub(crate) mod described;
 pub(crate) mod hiboupay;
 pub(crate) mod inyo;
 pub(crate) mod mercadopago;
@@ -71,6 +72,12 @@ impl Provider {
             Self::Mercadopago => &mercadopago::Mercadopago,
             Self::Adyen => &adyen::Adyen,
             Self::Asaas => &asaas::Asaas,
+            Self::Paypal => &described::PAYPAL,
+            Self::Mollie => &described::MOLLIE,
+            Self::Square => &described::SQUARE,
+            Self::Razorpay => &described::RAZORPAY,
+            Self::Paystack => &described::PAYSTACK,
+            Self::Woovi => &described::WOOVI,
         }
     }
 }

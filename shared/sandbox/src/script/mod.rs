@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use self::api::{Api, Route};
 use self::signing::Signing;
+pub(crate) use self::signing::{PUBLIC_KEY, rsa};
 use self::values::Values;
 use crate::ids;
 use crate::provider::iso_decimals;
@@ -141,7 +142,7 @@ impl Script {
         let mut webhook = json!(self.webhook_settings);
         webhook["secrets"] = json!([SECRET]);
         if self.signing.takes_a_private_key() {
-            webhook["public_keys"] = json!([signing::PUBLIC_KEY]);
+            webhook["public_keys"] = json!([PUBLIC_KEY]);
         }
         let reconcile = json!({ "api_key": self.api.key, "base_url": format!("{base_url}/{}", self.name) });
         [(format!("{}.webhook", self.name), webhook), (format!("{}.reconcile", self.name), reconcile)]

@@ -1,6 +1,7 @@
 //! Signing a script's webhook. It uses `ring` throughout, where Paylatch's own HMACs do not.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::hmac;
@@ -12,7 +13,7 @@ use super::ScriptError;
 use super::values::Values;
 use crate::{dates, ids};
 
-pub(super) const PUBLIC_KEY: &str = include_str!("local-key.pub");
+pub(crate) const PUBLIC_KEY: &str = include_str!("local-key.pub");
 const PRIVATE_KEY: &str = include_str!("local-key.txt");
 
 #[derive(Debug, Deserialize)]
@@ -93,9 +94,12 @@ impl Signing {
     }
 }
 
-fn rsa(message: &str) -> Option<Vec<u8>> {
-    let encoded: String = PRIVATE_KEY.lines().filter(|line| !line.starts_with('#')).collect();
-    let key = RsaKeyPair::from_pkcs8(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+pub(crate) fn rsa(message: &str) -> Option<Vec<u8>> {
+    static KEY: LazyLock<Option<RsaKeyPair>> = LazyLock::new(|| {
+        let encoded: String = PRIVATE_KEY.lines().filter(|line| !line.starts_with('#')).collect();
+        RsaKeyPair::from_pkcs8(&BASE64_STANDARD.decode(encoded).ok()?).ok()
+    });
+    let key = KEY.as_ref()?;
     let mut signature = vec![0; key.public().modulus_len()];
     key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message.as_bytes(), &mut signature).ok()?;
     Some(signature)

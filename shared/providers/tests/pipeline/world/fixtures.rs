@@ -46,6 +46,7 @@ pub(crate) fn signed(provider: Provider, mut request: Request, now: Timestamp) -
         Provider::Asaas => ("asaas-access-token", secret.to_owned()),
         // Neither signs the body as a whole.
         Provider::Mercadopago | Provider::Adyen => return request,
+        described => panic!("{described} is played from its examples"),
     };
     request.headers_mut().insert(name, value.parse().unwrap());
     request

@@ -13,16 +13,19 @@ pub(super) fn subscription(subscription: &Payment) -> Json {
         Phase::ENDED => "canceled",
         _ => "incomplete",
     };
+    let deal = subscription.deal();
     let item = Json::new()
         .with("id", object_id(subscription, "si_", 0))
         .with("object", "subscription_item")
-        .with("current_period_end", (subscription.created_ms() + MONTH_MS) / 1000);
+        .object("price", Json::new().with("id", deal.plan))
+        .with("quantity", 1)
+        .with("current_period_end", subscription.period_end_ms() / 1000);
     Json::new()
         .with("id", &subscription.id)
         .with("object", "subscription")
         .with("status", status)
         .with("customer", customer_id(&subscription.id))
-        .with("cancel_at_period_end", false)
+        .with("cancel_at_period_end", deal.ends_on.is_some())
         .object("items", Json::page([item]))
         .with("livemode", !subscription.is_test)
         .object("metadata", Json::new())

@@ -12,21 +12,10 @@ pub(crate) struct Row {
 
 /// Every event that was ever sent, or those of these types.
 pub(crate) fn events(payments: &[Payment], types: &[String]) -> Vec<Row> {
-    let is_wanted = |name: &&&str| types.is_empty() || types.iter().any(|wanted| wanted == event_type(name));
-    let mut rows = Vec::new();
-    for payment in payments {
-        for (position, step) in payment.steps().enumerate() {
-            for name in payment.first_steps(position).would_send(step).unwrap_or_default().iter().filter(is_wanted) {
-                let event = Event::new(name, payment.first_steps(position + 1));
-                rows.push(Row {
-                    id: event_id(&event),
-                    created_ms: event.payment.updated_ms(),
-                    body: event_body(&event),
-                });
-            }
-        }
-    }
-    rows
+    let is_wanted = |event: &Event| types.is_empty() || types.iter().any(|wanted| wanted == event_type(&event.name));
+    let row =
+        |event: Event| Row { id: event_id(&event), created_ms: event.payment.updated_ms(), body: event_body(&event) };
+    payments.iter().flat_map(Payment::sent_events).filter(is_wanted).map(row).collect()
 }
 
 /// Only each payment's latest attempt.

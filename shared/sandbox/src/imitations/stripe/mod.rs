@@ -128,7 +128,7 @@ impl Imitation for Stripe {
             (_, Step::FailRefund) => &["refund.failed"],
             (_, Step::OpenDispute) => &["charge.dispute.created"],
             (_, Step::WinDispute | Step::LoseDispute) => &["charge.dispute.closed"],
-            (_, Step::Expire) => return None,
+            (_, Step::Expire | Step::ChangePlan | Step::ScheduleEnd) => return None,
         };
         Some(names)
     }
@@ -138,6 +138,7 @@ impl Imitation for Stripe {
             Step::Create => &["customer.subscription.created"],
             Step::ACTIVATE => &["customer.subscription.updated:active"],
             Step::FALL_BEHIND => &["customer.subscription.updated:past_due"],
+            Step::ChangePlan | Step::ScheduleEnd => &["customer.subscription.updated"],
             Step::PAUSE => &["customer.subscription.paused"],
             Step::END => &["customer.subscription.deleted"],
             _ => return None,
