@@ -1159,8 +1159,9 @@ Resources:
               # <<<
       Policies:
         - Statement:
+            # It scans once, to index what earlier releases stored.
             - Effect: Allow
-              Action: ["dynamodb:PutItem", "dynamodb:GetItem", "dynamodb:Query"]
+              Action: ["dynamodb:PutItem", "dynamodb:GetItem", "dynamodb:Query", "dynamodb:Scan"]
               Resource: !If [HasOwnTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
             - Effect: Allow
               Action: dynamodb:Query

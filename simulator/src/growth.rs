@@ -101,7 +101,7 @@ fn fill(world: &World, simulation: &mut Simulation, provider: Provider, payments
 }
 
 /// Lets whatever was started end, and gives the calls and the items since the last time.
-fn spent(world: &World, simulation: &mut Simulation) -> (u64, u64) {
+pub(crate) fn spent(world: &World, simulation: &mut Simulation) -> (u64, u64) {
     simulation.run_until(world.now_ms() + MINUTE_MS);
     let meter = world.with(|state| std::mem::take(&mut state.meter));
     (meter.store_calls, meter.items_read)

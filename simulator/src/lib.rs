@@ -16,6 +16,7 @@ mod growth;
 mod isolation;
 mod ledger;
 mod outage;
+mod period;
 mod script;
 mod seed;
 mod simulation;
@@ -26,6 +27,7 @@ pub use campaign::{Summary, run};
 pub use growth::{CatchUpCosts, Costs, growth, idle_catch_up};
 pub use isolation::{Isolation, isolation};
 pub use outage::{Outage, outage};
+pub use period::{DayCosts, one_day};
 pub use seed::{Counts, Outcome, Seed};
 pub use world::Trouble;
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use paylatch_sandbox::Provider;
-use paylatch_simulator::{Seed, Trouble, growth, idle_catch_up, isolation, outage, run};
+use paylatch_simulator::{Seed, Trouble, growth, idle_catch_up, isolation, one_day, outage, run};
 
 /// Runs Paylatch's protocol under seeded faults and audits its promises. Exits with 1 if one is broken.
 #[derive(Parser)]
@@ -42,6 +42,8 @@ enum Command {
     Isolation,
     /// Compares the cost of each kind of work at 10,000 and at 100,000 stored payments
     Growth,
+    /// Compares the cost of reading one day of 1,000 payments, out of 10,000 and out of 1,000,000
+    Period,
 }
 
 fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
@@ -79,6 +81,11 @@ fn main() -> ExitCode {
                 .map(isolation);
             runs.iter().for_each(|run| println!("{run}"));
             runs.iter().all(|run| run.is_within_bounds())
+        }
+        Command::Period => {
+            let (small, large) = (one_day(10, 1000), one_day(1000, 1000));
+            println!("One day out of 10,000 stored payments: {small}\nOne day out of 1,000,000: {large}");
+            small.payments == 1000 && small.is_close_to(large)
         }
         Command::Growth => {
             let (small, large) = (growth(10_000), growth(100_000));

@@ -278,7 +278,8 @@ fn leftover(item: &Item) -> Option<String> {
     let name = || format!("{} {}", item.key.pk, item.key.sk);
     // Money that the shop did not take is listed for good, but only an operator can leave it so.
     let is_turned_down = ["dismissal of", "skip of"].iter().any(|action| item.data.contains(action));
-    let flagged = item.flagged.as_ref().filter(|entry| !(entry.group == "untaken" && is_turned_down));
+    let is_work = |group: &str| ["held", "waiting"].contains(&group) || (group == "untaken" && !is_turned_down);
+    let flagged = item.flagged.as_ref().filter(|entry| is_work(&entry.group));
     match item.due.as_ref().filter(|_| !crate::world::is_polled_for_good(item)).or(flagged) {
         Some(entry) => Some(format!("{} is still in {}", name(), entry.group)),
         None if item.key.sk.starts_with("n#") && item.expires_at.is_none() => Some(format!("{} is unfinished", name())),

@@ -1,7 +1,7 @@
 //! The simulator's runs, at sizes that suit every commit.
 
 use paylatch_sandbox::Provider;
-use paylatch_simulator::{Seed, Trouble, growth, idle_catch_up, isolation, outage, run};
+use paylatch_simulator::{Seed, Trouble, growth, idle_catch_up, isolation, one_day, outage, run};
 
 #[test]
 fn two_thousand_seeds_keep_every_promise() {
@@ -48,6 +48,12 @@ fn no_cost_grows_with_the_table() {
     let small = growth(100);
     assert!(small.calls_per_webhook > 0 && small.calls_per_idle_sweep > 0 && small.items_per_page > 0, "{small}");
     assert_eq!(small, growth(5000));
+}
+
+#[test]
+fn a_day_costs_the_same_out_of_a_hundred_times_as_many() {
+    let (small, large) = (one_day(1, 250), one_day(100, 250));
+    assert!(small.payments == 250 && small.is_close_to(large), "{small}, and then {large}");
 }
 
 #[test]

@@ -178,7 +178,7 @@ def test_the_consumer_has_the_rights_that_it_and_its_mapping_need(plan: Plan) ->
 
 def test_the_sweeper_has_only_its_rights(plan: Plan) -> None:
     assert rights(plan, "sweeper") == (
-        on_table("PutItem", "GetItem", "Query")
+        on_table("PutItem", "GetItem", "Query", "Scan")
         | on_indexes("due", "flagged", "listed")
         | on_queue("SendMessage*")
         | {("sns:Publish", "<AlarmTopic>")}

@@ -9,10 +9,9 @@ use paylatch_core::{
     DeliveryState, EffectView, Error, Filter, HoldReason, Kind, OrderView, PaymentKey, PaymentView, Pipeline, Status,
     Timestamp,
 };
-use paylatch_runtime::causes;
 
 use crate::account;
-use crate::output::{Counter, clean, counted};
+use crate::output::Counter;
 use crate::period::parse_time;
 
 #[derive(clap::Args)]
@@ -142,16 +141,12 @@ pub(super) async fn one(pipeline: &Pipeline, text: &str, provider: Option<&str>,
     }
 }
 
-/// The first release kept what it ignored in no index. The first search for ignored items puts that right.
-pub(super) async fn prepare(pipeline: &Pipeline, filter: &Filter) {
-    if !filter.ignored && filter.ignored_for.is_none() {
-        return;
+/// The first release kept what it ignored in no index.
+pub(super) async fn warn_if_unindexed(pipeline: &Pipeline, filter: &Filter) -> Result<()> {
+    if (filter.ignored || filter.ignored_for.is_some()) && !pipeline.is_indexed().await? {
+        eprintln!("warning: the sweeper is still indexing, so what an earlier release ignored may be missing");
     }
-    match pipeline.reindex_ignored().await {
-        Ok(0) => {}
-        Ok(added) => eprintln!("Found {} that an earlier release ignored.", counted(added, "item")),
-        Err(error) => eprintln!("warning: what an earlier release ignored may be missing: {}", clean(&causes(&error))),
-    }
+    Ok(())
 }
 
 /// Whether a filter that does not ask for subscriptions finds them.
@@ -169,7 +164,7 @@ pub(super) async fn all(pipeline: &Pipeline, filter: &Filter, subscriptions: Sub
         counter.add(payments.len());
         chosen.extend(payments.iter().map(|payment| (payment.key.clone(), Chosen::of(payment))));
     };
-    if filter.held || filter.reason.is_some() || filter.waiting {
+    if filter.held || filter.reason.is_some() || filter.waiting || filter.untaken {
         // These few have an index of their own. An entry that moves is out of it for a moment, so it is read twice.
         list_oldest_first(pipeline, filter, &mut choose).await?;
         list_oldest_first(pipeline, filter, &mut choose).await?;

@@ -23,7 +23,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let (filter, limit) = (args.filters.filter(), usize::from(args.limit));
-    find::prepare(&target.pipeline, &filter).await;
+    find::warn_if_unindexed(&target.pipeline, &filter).await?;
     let (mut payments, mut cursor) = (Vec::new(), args.cursor);
     loop {
         let page = target.pipeline.list(&filter, cursor, limit - payments.len()).await?;

@@ -1,7 +1,4 @@
-//! Payments that belong on two lists at once.
-//!
-//! The index files a payment under one heading: held, or else unfinished, or else not taken. So during an outage a held
-//! payment's retries are found only among the holds, and untaken money only among the unfinished work.
+//! More payments of a list than one page has, and a bounded number of them.
 
 use paylatch_core::{Error, Filter, PaymentView, Pipeline};
 
@@ -27,17 +24,4 @@ pub(crate) async fn newest(pipeline: &Pipeline, filter: &Filter) -> Result<Newes
         }
     }
     Ok(Newest { payments, is_cut_short: cursor.is_some() })
-}
-
-/// The payments that match the filter, and that its own list lacks.
-pub(crate) async fn filed_elsewhere(pipeline: &Pipeline, filter: &Filter) -> Result<Vec<PaymentView>, Error> {
-    let mut elsewhere = filter.clone();
-    if filter.waiting {
-        elsewhere.held = true;
-    } else if filter.untaken {
-        elsewhere.waiting = true;
-    } else {
-        return Ok(Vec::new());
-    }
-    Ok(newest(pipeline, &elsewhere).await?.payments)
 }

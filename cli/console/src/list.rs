@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::forms::select;
 use super::frame::{Failure, Tab};
 use super::parts::{empty, link, words};
-use super::{Console, backlog, rows};
+use super::{Console, rows};
 use crate::period::parse_time;
 
 const PAGE_PAYMENTS: usize = 50;
@@ -105,8 +105,7 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(choice): Que
     console.respond(tab, title, content(&console, title, &choice).await)
 }
 
-/// Up to `limit` payments, and a cursor unless it is known that no more match. The first page also has those that the
-/// index files elsewhere.
+/// Up to `limit` payments, and a cursor unless it is known that no more match.
 pub(crate) async fn read(
     pipeline: &Pipeline,
     choice: &Choice,
@@ -128,13 +127,6 @@ pub(crate) async fn read(
         if cursor.is_none() {
             break;
         }
-    }
-    if choice.cursor.is_empty() {
-        let mut elsewhere = backlog::filed_elsewhere(pipeline, &filter).await?;
-        // One may have moved between the two reads.
-        elsewhere.retain(|other| payments.iter().all(|it| it.key != other.key || it.kind != other.kind));
-        elsewhere.append(&mut payments);
-        payments = elsewhere;
     }
     Ok((payments, cursor))
 }

@@ -54,17 +54,15 @@ async fn content(console: &Console, span: &Span) -> Result<Markup, Failure> {
         pipeline.list(&all, None, 10),
     )?;
     let unfinished = backlog::newest(pipeline, &waiting).await?;
-    let held_and_unfinished = backlog::filed_elsewhere(pipeline, &waiting).await?;
+    // The index counts a payment under one heading: held, or else unfinished, or else not taken.
     let counts = Counts {
-        unfinished: overview.waiting + held_and_unfinished.len(),
+        unfinished: overview.waiting + unfinished.payments.iter().filter(|payment| payment.hold.is_some()).count(),
         untaken: untaken.len() + unfinished.payments.iter().filter(|payment| payment.is_untaken).count(),
     };
-    let mut retried = unfinished.payments;
-    retried.extend(held_and_unfinished);
     Ok(html! {
         h1 { "Overview" }
         (accounts::watched_banner(console).await)
-        (trouble::banners(&retried, unfinished.is_cut_short, now))
+        (trouble::banners(&unfinished.payments, unfinished.is_cut_short, now))
         (health(&overview, &counts, now))
         (volume(span, &times, now))
         @if !holds.payments.is_empty() {

@@ -131,7 +131,7 @@ impl Filed {
     }
 }
 
-/// Its order lists them. With no order, the latest payments are searched.
+/// Its order lists them. With no order, the index does.
 async fn bills_of(pipeline: &Pipeline, subscription: &PaymentView) -> Result<Vec<PaymentView>, Error> {
     let id = subscription.key.payment_id.as_str();
     let order = match &subscription.reference {
@@ -140,7 +140,7 @@ async fn bills_of(pipeline: &Pipeline, subscription: &PaymentView) -> Result<Vec
     };
     let mut payments = match order {
         Some(order) => order.payments,
-        None => search::related(pipeline, id).await?,
+        None => pipeline.related(id, None).await?.payments,
     };
     payments.retain(|it| it.key.provider == subscription.key.provider && it.about.subscription.as_deref() == Some(id));
     Ok(payments)

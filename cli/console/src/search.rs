@@ -9,8 +9,8 @@ use futures::future::{join_all, try_join_all};
 use http::StatusCode;
 use maud::{Markup, html};
 use paylatch_core::{
-    Cursor, EffectData, Error, Filter, LookupError, Operator, OrderView, PaymentId, PaymentKey, PaymentView, Pipeline,
-    Reference, Status,
+    Cursor, Error, Filter, LookupError, Operator, OrderView, PaymentId, PaymentKey, PaymentView, Pipeline, Reference,
+    Status,
 };
 use serde::Deserialize;
 
@@ -24,7 +24,7 @@ use super::{Console, rows};
 use crate::account::{fit, is_alias, provider_name};
 use crate::output::clean;
 
-/// No index leads from a customer, a subscription or an effect to its payments, so payments are read, the newest first.
+/// No index leads from an effect to its payment, so payments are read, the newest first.
 const PAGES_READ: usize = 10;
 const PAGE_PAYMENTS: usize = 100;
 const EFFECT_ID_START: &str = "fx_";
@@ -83,13 +83,6 @@ async fn without_number_sign<'a>(pipeline: &Pipeline, text: &'a str) -> &'a str 
     if matches!(pipeline.order(&reference).await, Err(Error::NotFound(_))) { rest } else { text }
 }
 
-/// Those of the latest payments and subscriptions that mention the id.
-pub(crate) async fn related(pipeline: &Pipeline, id: &str) -> Result<Vec<PaymentView>, Error> {
-    let mut found = Found::default();
-    found.read_related(pipeline, id, None).await?;
-    Ok(found.related)
-}
-
 async fn find(console: &Console, text: &str, cursor: &str) -> Result<Found, Failure> {
     let pipeline = &console.pipeline;
     let id: PaymentId = text.parse().map_err(|error| Failure::bad("the search", error))?;
@@ -134,24 +127,30 @@ impl Found {
     }
 
     async fn read_related(&mut self, pipeline: &Pipeline, text: &str, from: Option<Cursor>) -> Result<(), Error> {
-        let is_related = |payment: &PaymentView| {
-            let is_mentioned = payment.about.subscription.as_deref() == Some(text)
-                || payment.effects.iter().any(|it| mentions(&it.effect.data, text));
-            has_effect(payment, text) || (is_mentioned && payment.key.payment_id.as_str() != text)
-        };
-        for status in Status::ALL.iter().filter(|status| status.is_of_a_subscription() && from.is_none()) {
-            let mut filter = Filter::default();
-            filter.status = Some(*status);
-            self.related
-                .extend(pipeline.list(&filter, None, PAGE_PAYMENTS).await?.payments.into_iter().filter(is_related));
+        if text.starts_with(EFFECT_ID_START) {
+            return self.find_effect(pipeline, text, from).await;
         }
+        let page = pipeline.related(text, from).await?;
+        (self.related, self.unread) = (page.payments, page.cursor);
+        Ok(())
+    }
+
+    async fn find_effect(&mut self, pipeline: &Pipeline, id: &str, from: Option<Cursor>) -> Result<(), Error> {
+        let owner = |payments: Vec<PaymentView>| payments.into_iter().find(|payment| has_effect(payment, id));
         self.unread = from;
         for _ in 0..PAGES_READ {
             let page = pipeline.list(&Filter::default(), self.unread, PAGE_PAYMENTS).await?;
-            self.related.extend(page.payments.into_iter().filter(is_related));
+            self.related.extend(owner(page.payments));
             self.unread = page.cursor;
-            if self.unread.is_none() {
+            if self.unread.is_none() || !self.related.is_empty() {
                 break;
+            }
+        }
+        for status in Status::ALL.iter().filter(|status| status.is_of_a_subscription()) {
+            if from.is_none() && self.related.is_empty() {
+                let mut filter = Filter::default();
+                filter.status = Some(*status);
+                self.related.extend(owner(pipeline.list(&filter, None, PAGE_PAYMENTS).await?.payments));
             }
         }
         Ok(())
@@ -166,12 +165,6 @@ async fn own_key(pipeline: &Pipeline, alias: &PaymentKey) -> anyhow::Result<Opti
 
 fn has_effect(payment: &PaymentView, id: &str) -> bool {
     payment.effects.iter().any(|view| view.effect.id == id)
-}
-
-fn mentions(data: &EffectData, text: &str) -> bool {
-    let about = &data.particulars;
-    let ids = [&about.customer, &about.subscription, &about.invoice, &about.account];
-    ids.iter().any(|id| id.as_deref() == Some(text)) || data.details.values().any(|value| value == text)
 }
 
 pub(crate) fn if_found<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
@@ -206,7 +199,11 @@ async fn results(console: &Console, text: &str, found: &Found) -> Result<Markup,
         @if let Some(cursor) = found.unread {
             p.notice.info {
                 span {
-                    "Only " (PAGES_READ * PAGE_PAYMENTS) " payments were searched for a customer, subscription, invoice or effect with this id. "
+                    @if text.starts_with(EFFECT_ID_START) {
+                        "Only " (PAGES_READ * PAGE_PAYMENTS) " payments were searched for an effect with this id. "
+                    } @else {
+                        "These are the newest. "
+                    }
                     a href=(link("search", &[("q", text), ("cursor", &cursor.to_string())])) { "Search older ones" }
                 }
             }

@@ -14,7 +14,7 @@ use super::Console;
 use super::frame::{Failure, Tab};
 use super::list::{given, parse_end};
 use super::parts::{self, empty, nothing};
-use crate::finance::{Money, Totals, touching};
+use crate::finance::{Money, Totals};
 use crate::output::counted;
 use crate::period::parse_time;
 
@@ -44,9 +44,8 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
     let start = given("for the start,", &choice.since, parse_time)?.unwrap_or(Timestamp::MIN);
     let end = given("for the end,", &choice.until, parse_end)?.unwrap_or(Timestamp::MAX);
     let period = start..end;
-    let filter = touching(&period, None);
     let mut currencies = BTreeMap::<_, OfCurrency>::new();
-    let mut scan = console.pipeline.scan(&filter);
+    let mut scan = console.pipeline.scan_period(&period, None).await?;
     while let Some(payments) = scan.next_page().await? {
         for payment in &payments {
             for movement in payment.movements.iter().filter(|movement| period.contains(&movement.at())) {

@@ -22,6 +22,9 @@ pub enum Error {
     /// The item at this key is not what Paylatch wrote.
     #[error("the item at {0} is damaged")]
     Damaged(String),
+    /// The sweeper has not yet indexed all that is stored.
+    #[error("the payments are still being indexed after a deploy: try again in some minutes")]
+    NotIndexed,
     /// There is no provider of that name.
     #[error("the provider is not one of: {0}")]
     UnknownProvider(String),

@@ -53,5 +53,5 @@ pub use verifier::{NotVerified, Verifier};
 pub use view::{EffectView, NotificationView, OrderView, PaymentView, TimelineEntry};
 pub use work::{
     Answer, Audit, BODY_BYTES_MAX, CatchUpState, Cursor, Erasure, Filter, Imported, Overview, PROBE_HEADER, Page,
-    Pipeline, Receiver, Scan,
+    Pipeline, Receiver, Sale, Sales, Scan,
 };

@@ -1,5 +1,7 @@
 //! Payments and orders as the API, the command and the console show them. Their JSON is public.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::model::notification::{Notification, State};
@@ -8,10 +10,10 @@ use crate::model::outbox_entry::OutboxEntry;
 use crate::model::payment::Payment;
 use crate::model::time::{OptionalRfc3339, Rfc3339};
 use crate::model::timeline::Timeline;
-use crate::movement::{Movement, movements};
+use crate::movement::{Movement, MovementKind, movements};
 use crate::{
-    Amount, Currency, DeliveryState, Effect, Hold, HoldReason, Kind, LookupError, OrderStatus, Particulars, PaymentKey,
-    Preview, Reference, Status, Step, Timestamp,
+    Amount, Currency, DeliveryState, Effect, Hold, HoldReason, Kind, LookupError, OrderCheck, OrderStatus, Particulars,
+    PaymentKey, Preview, Reference, Status, Step, Timestamp,
 };
 
 /// How the timeline begins the cause of a failed call.
@@ -167,6 +169,13 @@ impl PaymentView {
     /// Whether it is held because its order was paid. Whoever releases it has to choose whether that is fulfilled again.
     pub fn is_second_payment(&self) -> bool {
         self.kind == Kind::Payment && self.hold.as_ref().is_some_and(|hold| hold.reason == HoldReason::OrderAlreadyPaid)
+    }
+
+    /// Whether the shop was told of money that it brought in the period. A renewal pays no order.
+    pub fn pays_an_order_in(&self, period: &Range<Timestamp>) -> bool {
+        let is_told = |it: &Movement| it.kind == MovementKind::Payment && it.effect.is_some();
+        let is_renewal = self.effects.iter().any(|it| it.effect.data.order_check == OrderCheck::Renewal);
+        !is_renewal && self.movements.iter().any(|it| is_told(it) && period.contains(&it.at()))
     }
 
     pub(crate) fn of(payment: &Payment, effects: &[OutboxEntry]) -> Self {

@@ -110,8 +110,13 @@ impl World {
 
 #[async_trait]
 impl Store for World {
-    async fn scan(&self, _: &str, _: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable> {
-        Err(Unavailable::new("scan the table", "no function has the right to"))
+    async fn scan(&self, prefix: &str, after: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable> {
+        self.reach_table(READ_WEIGHT).await?;
+        // DynamoDB reads, and bills, the items that it then leaves out.
+        let (mut items, next) = self.table.scan("", after).await?;
+        self.bring_back(items.len()).await;
+        items.retain(|item| item.key.sk.starts_with(prefix));
+        Ok((items, next))
     }
 
     async fn get(&self, key: &Key) -> Result<Option<Item>, Unavailable> {

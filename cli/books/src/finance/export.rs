@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use paylatch_core::{EffectView, PaymentView, Timestamp};
 
 use super::spreadsheet::{Cell, Locale};
-use super::{Scope, for_each_payment, ledger, touching};
+use super::{Scope, for_each_payment, ledger};
 use crate::output::json_line;
 use crate::spool::Spool;
 use crate::target::Target;
@@ -74,7 +74,7 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     };
     let add =
         |payment: &PaymentView| if format == Format::Ledger { add_movements(payment) } else { add_effects(payment) };
-    for_each_payment(&target.pipeline, &touching(&period, args.scope.provider.clone()), add).await?;
+    for_each_payment(&target.pipeline, &period, args.scope.provider.as_deref(), add).await?;
 
     let header = match format {
         Format::Csv => args.locale.header(&COLUMNS)?,

@@ -8,18 +8,14 @@ pub(crate) mod spreadsheet;
 mod totals;
 
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::Result;
-use paylatch_core::{Filter, PaymentView, Pipeline, Timestamp};
+use paylatch_core::{PaymentView, Pipeline, Timestamp};
 
 pub use self::money::Money;
 pub use self::totals::Totals;
 use crate::output::Counter;
 use crate::period::Period;
-
-/// A provider that gives only a date can put money later than the moment at which Paylatch learned of it.
-const DATING_ERROR_MAX: Duration = Duration::from_secs(2 * 86_400);
 
 /// Which money a command is asked about.
 #[derive(clap::Args)]
@@ -31,21 +27,19 @@ struct Scope {
     provider: Option<String>,
 }
 
-/// The payments that can have an effect or a movement in the period. Their last change may be long after it.
-pub fn touching(period: &Range<Timestamp>, provider: Option<String>) -> Filter {
-    let mut filter = Filter::default();
-    filter.provider = provider;
-    filter.since = Some(period.start - DATING_ERROR_MAX);
-    filter
-}
-
+/// Visits each payment that has an effect or a movement in the period, at one account or at all.
 pub(crate) async fn for_each_payment(
     pipeline: &Pipeline,
-    filter: &Filter,
+    period: &Range<Timestamp>,
+    account: Option<&str>,
     mut visit: impl FnMut(&PaymentView) -> Result<()>,
 ) -> Result<()> {
-    let counter = Counter::new("Reading payments");
-    let mut scan = pipeline.scan(filter);
+    let mut scan = pipeline.scan_period(period, account).await?;
+    let counter = Counter::new(if scan.is_of_the_whole_table() {
+        "Reading the whole table, which is not yet indexed"
+    } else {
+        "Reading payments"
+    });
     while let Some(payments) = scan.next_page().await? {
         payments.iter().try_for_each(&mut visit)?;
         counter.add(payments.len());

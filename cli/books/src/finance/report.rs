@@ -9,7 +9,7 @@ use paylatch_core::{Currency, PaymentView};
 use serde_json::json;
 
 use super::spreadsheet::{Cell, Locale};
-use super::{Money, Scope, Totals, for_each_payment, touching};
+use super::{Money, Scope, Totals, for_each_payment};
 use crate::output::{counted, print_json, print_table, say};
 use crate::target::Target;
 
@@ -66,7 +66,7 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         }
         Ok(())
     };
-    for_each_payment(&target.pipeline, &touching(&period, args.scope.provider.clone()), add).await?;
+    for_each_payment(&target.pipeline, &period, args.scope.provider.as_deref(), add).await?;
 
     let day_rows = days.iter().map(|((date, provider, currency), it)| it.cells(Some((date, provider)), currency));
     let total_rows = whole.iter().map(|(currency, totals)| totals.cells(None, currency));

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use paylatch_core::ports::Host;
 use paylatch_core::{
-    Audit, Comparison, DeliveryState, Discrepancy, Error, Figures, Kind, ListEntry, Listed, LookupError, Movement,
-    MovementKind, Observation, Operator, PaymentId, PaymentKey, PaymentView, Pipeline, Statement, Timestamp,
+    Audit, Comparison, DeliveryState, Discrepancy, Error, Figures, ListEntry, Listed, LookupError, Observation,
+    Operator, PaymentId, PaymentKey, Pipeline, Statement, Timestamp,
 };
 use paylatch_runtime::SystemHost;
 
 use super::file::Statements;
 use super::findings::{Basis, Finding, Findings};
+use super::ours::{Moved, Ours};
 use crate::concurrently::each;
-use crate::finance::touching;
 use crate::output::Counter;
 use crate::spool::Spool;
 
@@ -25,6 +25,7 @@ pub(super) struct Comparing<'a> {
     provider: &'a str,
     audit: Audit<'a>,
     period: &'a Range<Timestamp>,
+    ours: &'a Ours,
     /// Who takes the differences up, if anybody does.
     fixer: Option<&'a Operator>,
     findings: &'a Findings,
@@ -38,17 +39,28 @@ impl<'a> Comparing<'a> {
         pipeline: &'a Pipeline,
         provider: &'a str,
         period: &'a Range<Timestamp>,
+        ours: &'a Ours,
         fixer: Option<&'a Operator>,
         findings: &'a Findings,
     ) -> Result<Self> {
         let audit = pipeline.audit(provider).await?;
         let looked_up = Spool::new()?;
-        Ok(Self { pipeline, provider, audit, period, fixer, findings, looked_up, counter: Counter::new("Comparing") })
+        Ok(Self {
+            pipeline,
+            provider,
+            audit,
+            period,
+            ours,
+            fixer,
+            findings,
+            looked_up,
+            counter: Counter::new("Comparing"),
+        })
     }
 
     pub(super) async fn with_lists(&self) -> Result<()> {
         if !self.audit.can_list() {
-            self.findings.leave_out(self.provider);
+            self.findings.leave_out(self.provider, self.ours);
             return Ok(());
         }
         self.findings.begin(self.provider, Basis::Lists, &self.audit);
@@ -61,7 +73,7 @@ impl<'a> Comparing<'a> {
             self.counter.add(page.rows.len());
             next = page.next;
             if next.is_none() {
-                return self.ours(Basis::Lists).await;
+                return self.unlisted(Basis::Lists).await;
             }
         }
     }
@@ -75,7 +87,7 @@ impl<'a> Comparing<'a> {
             self.record(comparison, said.statement()).await
         };
         each(statements.payments(&self.audit), compare).await?;
-        self.ours(Basis::File).await
+        self.unlisted(Basis::File).await
     }
 
     async fn row(&self, row: &Listed) -> Result<()> {
@@ -120,30 +132,23 @@ impl<'a> Comparing<'a> {
     }
 
     /// Our payments whose money moved in the period, and that the provider's records did not show.
-    async fn ours(&self, basis: Basis) -> Result<()> {
-        // A file of the period's payments says nothing of an earlier one that was refunded in it.
-        let is_expected = |movement: &Movement| {
-            self.period.contains(&movement.at()) && (basis == Basis::Lists || movement.kind == MovementKind::Payment)
-        };
-        let compare = async |payment: &PaymentView| {
-            let is_of_the_period = payment.kind == Kind::Payment && payment.movements.iter().any(is_expected);
-            if !is_of_the_period || self.findings.get(&payment.key)?.is_some() {
+    async fn unlisted(&self, basis: Basis) -> Result<()> {
+        let compare = async |moved: Result<Moved>| {
+            let Moved { key, is_paid_in_period } = moved?;
+            // A file of the period's payments says nothing of an earlier one that was refunded in it.
+            let is_expected = key.provider == self.provider && (basis == Basis::Lists || is_paid_in_period);
+            if !is_expected || self.findings.get(&key)?.is_some() {
                 return Ok(());
             }
-            let id = &payment.key.payment_id;
+            self.counter.add(1);
+            let id = &key.payment_id;
             match basis {
                 // A list goes by creation, and the payment may have been created before the period.
                 Basis::Lists => self.look_up(id, None).await,
                 Basis::File => self.record(self.audit.compare(id, Statement::Nothing).await?, Statement::Nothing).await,
             }
         };
-        let filter = touching(self.period, Some(self.provider.to_owned()));
-        let mut scan = self.pipeline.scan(&filter);
-        while let Some(payments) = scan.next_page().await? {
-            each(&payments, compare).await?;
-            self.counter.add(payments.len());
-        }
-        Ok(())
+        each(self.ours.moved.rows(), compare).await
     }
 
     async fn record(&self, comparison: Option<Comparison>, statement: Statement<'_>) -> Result<()> {

@@ -12,6 +12,7 @@ use serde::ser::{Error, SerializeSeq};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::order_findings::OrderFindings;
+use super::ours::Ours;
 use crate::finance::Money;
 use crate::output::{clean, counted, print_long_json, print_table, say, text, time};
 use crate::spool::Spool;
@@ -117,17 +118,10 @@ impl Findings {
         }
     }
 
-    pub(super) fn leave_out(&self, provider: &str) {
-        self.providers.borrow_mut().not_compared.push(provider.to_owned());
-    }
-
-    pub(super) fn left_out(&self) -> Vec<String> {
-        self.providers.borrow().not_compared.clone()
-    }
-
-    /// An account that was left out has money in the period.
-    pub(super) fn note_uncompared_money(&self, provider: &str) {
-        self.providers.borrow_mut().not_compared_with_money.insert(provider.to_owned());
+    pub(super) fn leave_out(&self, provider: &str, ours: &Ours) {
+        let mut providers = self.providers.borrow_mut();
+        providers.not_compared.push(provider.to_owned());
+        providers.not_compared_with_money.extend(ours.with_income.get(provider).cloned());
     }
 
     /// What was found of the account until then stays.

@@ -5,22 +5,22 @@ mod file;
 mod findings;
 mod order_findings;
 mod orders;
+mod ours;
 mod reports;
 mod shop_file;
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use paylatch_core::ports::Host;
-use paylatch_core::{Operator, PaymentView, Pipeline, Timestamp};
+use paylatch_core::{Operator, Pipeline};
 use paylatch_runtime::SystemHost;
 
 use self::comparing::Comparing;
 use self::file::Statements;
 use self::findings::Findings;
 use self::orders::Orders;
-use crate::finance::{for_each_payment, touching};
+use self::ours::Ours;
 use crate::output::user;
 use crate::period::Period;
 use crate::sheet::Spelling;
@@ -75,13 +75,16 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         let read = Statements::read(path, args.spelling, named.first().map(String::as_str), pipeline).await;
         statements = Some(read.with_context(|| format!("could not read {}", path.display()))?);
     }
+    let read_shop = |path: &PathBuf| {
+        shop_file::read(path, args.spelling).with_context(|| format!("could not read {}", path.display()))
+    };
+    let at_shop = args.shop.as_ref().map(read_shop).transpose()?;
+
     // The shop comes first, or a payment that is taken up now would show as one that it has lost.
+    let ours = Ours::read(pipeline, &period, &named).await?;
     let mut orders = None;
-    if let Some(path) = &args.shop {
-        let at_shop =
-            shop_file::read(path, args.spelling).with_context(|| format!("could not read {}", path.display()))?;
-        let comparing = Orders { pipeline, period: &period, accounts: &named, fixer };
-        orders = Some(comparing.compare(&at_shop).await?);
+    if let Some(at_shop) = &at_shop {
+        orders = Some(Orders { pipeline, accounts: &named, fixer }.compare(&ours.sold, at_shop).await?);
     }
     let findings = Findings::new(orders)?;
 
@@ -92,7 +95,7 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     };
     for name in &accounts {
         let compare = async {
-            let comparing = Comparing::new(pipeline, name, &period, fixer, &findings).await?;
+            let comparing = Comparing::new(pipeline, name, &period, &ours, fixer, &findings).await?;
             if let Some(statements) = &statements {
                 return comparing.with_file(statements).await;
             }
@@ -105,21 +108,5 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
             findings.fail(name, &error);
         }
     }
-    find_uncompared_money(pipeline, &period, &findings).await?;
     findings.conclude(&period, json)
-}
-
-async fn find_uncompared_money(pipeline: &Pipeline, period: &Range<Timestamp>, findings: &Findings) -> Result<()> {
-    let left_out = findings.left_out();
-    if left_out.is_empty() {
-        return Ok(());
-    }
-    let note = |payment: &PaymentView| {
-        let has_money = payment.movements.iter().any(|it| !it.kind.is_outgoing() && period.contains(&it.at()));
-        if has_money && left_out.contains(&payment.key.provider) {
-            findings.note_uncompared_money(&payment.key.provider);
-        }
-        Ok(())
-    };
-    for_each_payment(pipeline, &touching(period, None), note).await
 }

@@ -1,48 +1,51 @@
 //! The shop's own orders against Paylatch's: first each row of its file, then each order of the period that has none.
 
-use std::ops::Range;
-
 use anyhow::{Context, Result};
 use paylatch_core::{
-    Amount, DeliveryState, EffectType, EffectView, Error, MovementKind, Operator, OrderCheck, OrderStatus, OrderView,
-    PaymentView, Pipeline, Reference, Timestamp,
+    Amount, DeliveryState, EffectType, EffectView, Error, Operator, OrderStatus, OrderView, PaymentView, Pipeline,
+    Reference,
 };
 use serde::{Deserialize, Serialize};
 
 use super::order_findings::{OrderDifference, OrderFinding, OrderFindings, Outcome};
 use super::shop_file::{OrderTotals, ShopOrder};
 use crate::concurrently::each;
-use crate::finance::{for_each_payment, touching};
 use crate::output::{Counter, clean};
 use crate::sheet::accents::other_spellings;
 use crate::spool::Spool;
 
 pub(super) struct Orders<'a> {
     pub(super) pipeline: &'a Pipeline,
-    pub(super) period: &'a Range<Timestamp>,
     /// Only the orders of these accounts. With none, every order.
     pub(super) accounts: &'a [String],
     /// Who has the effects sent again, if anybody does.
     pub(super) fixer: Option<&'a Operator>,
 }
 
-/// An order that took money in the period.
+/// An order that took money in the period. A file of the period's orders need not have an earlier one that was refunded
+/// or renewed in it.
 #[derive(Serialize, Deserialize)]
-struct Sold {
+pub(super) struct Sold {
     reference: Reference,
     /// The sum of what its payments last told. It stands in where each payment is an order of its own, as a wallet's are.
     told: Option<OrderTotals>,
 }
 
+pub(super) fn add_sold(sold: &Spool<Sold>, payment: &PaymentView) -> Result<()> {
+    let Some(reference) = &payment.reference else { return Ok(()) };
+    let earlier = sold.get(reference.as_str())?.and_then(|it| it.told);
+    let told = earlier.into_iter().chain(last_told(payment)).reduce(sum);
+    sold.put(reference.as_str(), &Sold { reference: reference.clone(), told })
+}
+
 impl Orders<'_> {
-    pub(super) async fn compare(&self, at_shop: &Spool<ShopOrder>) -> Result<OrderFindings> {
-        let sold = self.sold().await?;
+    pub(super) async fn compare(&self, sold: &Spool<Sold>, at_shop: &Spool<ShopOrder>) -> Result<OrderFindings> {
         let findings = OrderFindings::new()?;
         let counter = Counter::new("Comparing orders");
         let of_the_shop = async |row: Result<ShopOrder>| {
             let row = row?;
             counter.add(1);
-            let reference = self.as_we_spell_it(row.reference, &sold).await?;
+            let reference = self.as_we_spell_it(row.reference, sold).await?;
             let told = sold.get(reference.as_str())?.and_then(|it| it.told);
             self.compare_one(reference, Some(row.totals), told, &findings).await
         };
@@ -53,7 +56,7 @@ impl Orders<'_> {
                 return Ok(());
             }
             for other in other_spellings(&order.reference) {
-                if at_shop.get(other.as_str())?.is_some() && self.as_we_spell_it(other, &sold).await? == order.reference
+                if at_shop.get(other.as_str())?.is_some() && self.as_we_spell_it(other, sold).await? == order.reference
                 {
                     return Ok(());
                 }
@@ -79,27 +82,6 @@ impl Orders<'_> {
             }
         }
         Ok(reference)
-    }
-
-    /// A file of the period's orders need not have an earlier one that was refunded or renewed in it.
-    async fn sold(&self) -> Result<Spool<Sold>> {
-        let sold: Spool<Sold> = Spool::new()?;
-        let add = |payment: &PaymentView| {
-            let Some(reference) = &payment.reference else { return Ok(()) };
-            let is_told_in_period = payment
-                .movements
-                .iter()
-                .any(|it| it.kind == MovementKind::Payment && it.effect.is_some() && self.period.contains(&it.at()));
-            let is_renewal = payment.effects.iter().any(|it| it.effect.data.order_check == OrderCheck::Renewal);
-            if !is_told_in_period || is_renewal || !self.is_wanted(payment) {
-                return Ok(());
-            }
-            let earlier = sold.get(reference.as_str())?.and_then(|it| it.told);
-            let told = earlier.into_iter().chain(last_told(payment)).reduce(sum);
-            sold.put(reference.as_str(), &Sold { reference: reference.clone(), told })
-        };
-        for_each_payment(self.pipeline, &touching(self.period, None), add).await?;
-        Ok(sold)
     }
 
     fn is_wanted(&self, payment: &PaymentView) -> bool {
@@ -164,7 +146,7 @@ fn totals_of(order: &OrderView) -> Option<OrderTotals> {
     (order.status != OrderStatus::Unpaid).then(|| OrderTotals {
         paid_total: order.paid_total,
         refunded_total: order.refunded_total,
-        currency: order.currency.clone(),
+        currency: order.totals_currency.clone(),
     })
 }
 

@@ -84,7 +84,9 @@ impl Stack {
 
     async fn sweep(self: Arc<Self>) {
         loop {
-            if let Err(error) = self.pipeline.sweep(&[], SystemHost.now() + INVOCATION_TIME).await {
+            let deadline = SystemHost.now() + INVOCATION_TIME;
+            let (reindexed, swept) = tokio::join!(self.pipeline.reindex(deadline), self.pipeline.sweep(&[], deadline));
+            for error in [reindexed.err(), swept.err()].into_iter().flatten() {
                 self.pipeline.report(None, &error);
             }
             tokio::time::sleep(SWEEP_EVERY).await;

@@ -16,6 +16,7 @@ pub(crate) mod fee;
 pub(crate) mod health;
 pub(crate) mod heartbeat;
 pub(crate) mod hold;
+pub(crate) mod index;
 pub(crate) mod names;
 pub(crate) mod news;
 pub(crate) mod notification;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::digest;
 use super::evidence::Evidence;
 use super::hold::Objection;
+use super::index::Marked;
 use super::is_default;
 use super::outbox::Outbox;
 use super::schedule::Schedule;
@@ -46,6 +47,9 @@ pub(crate) struct Payment {
     pub(crate) changed_at: Timestamp,
     #[serde(rename = "log")]
     pub(crate) timeline: Timeline,
+    /// No decision reads or changes it.
+    #[serde(rename = "ix")]
+    pub(crate) marked: Marked,
 }
 
 /// A payment's dealings with its order. They are two items, and no write covers both. So the payment first stores that
@@ -87,6 +91,7 @@ impl Payment {
             schedule: Schedule::default(),
             changed_at: now,
             timeline: Timeline::default(),
+            marked: Marked::default(),
         }
     }
 

@@ -28,7 +28,7 @@ pub trait Store: Send + Sync {
     async fn query(&self, range: &Range) -> Result<Vec<Hit>, Unavailable>;
 
     /// The items whose sort keys start with `prefix` in one page of the whole table, consistently, and the key to go on
-    /// after if there may be more. Only the command calls it.
+    /// after if there may be more. Only the command and the sweeper call it.
     async fn scan(&self, prefix: &str, after: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable>;
 }
 
@@ -105,9 +105,9 @@ pub enum Put {
 pub enum Index {
     /// Work, by lane and due time.
     Due,
-    /// Payments, by provider and status, and the time of their last change.
+    /// Payments, by provider and status, and the time of their last change. Also their markers, by day.
     Listed,
-    /// Holds and unfinished work, by the time that they began.
+    /// Holds and unfinished work, by the time that they began. Also what concerns one customer, subscription or invoice.
     Flagged,
 }
 

@@ -8,6 +8,7 @@ use crate::{Kind, PaymentKey, Reference};
 
 pub(crate) const PAYMENTS: &str = "p#";
 pub(crate) const NOTIFICATIONS: &str = "n#";
+const MARKERS: &str = "ix#";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const ENCODED_BYTES_MAX: usize = 200;
@@ -43,6 +44,23 @@ pub(crate) fn archived(payment: &PaymentKey, kind: Kind, sequence: u32) -> Key {
     Key::new(partition(payment), format!("{}{sequence:010}", archive_prefix(kind)))
 }
 
+/// Beside its payment, so that markers are spread over the table as payments are.
+pub(crate) fn marker(payment: &PaymentKey, kind: Kind, label: &str) -> Key {
+    Key::new(partition(payment), format!("{MARKERS}{kind}#{label}"))
+}
+
+/// The payment that a marker leads to. Any other item leads to itself.
+pub(crate) fn behind(key: &Key) -> Key {
+    match key.sk.strip_prefix(MARKERS).and_then(|rest| rest.split_once('#')) {
+        Some((kind, _)) => Key::new(&key.pk, format!("{PAYMENTS}{kind}")),
+        None => key.clone(),
+    }
+}
+
+pub(crate) fn is_of_account(key: &Key, account: &str) -> bool {
+    key.pk.starts_with(&format!("pay#{}#", encoded(account)))
+}
+
 pub(crate) fn order(reference: &Reference) -> Key {
     Key::new(format!("ord#{}", encoded(reference.as_str())), "o")
 }
@@ -64,8 +82,8 @@ pub(crate) fn catch_up(provider: &str) -> Key {
     Key::new(format!("catch-up#{}", encoded(provider)), "c")
 }
 
-pub(crate) fn reindexed() -> Key {
-    Key::new("upgrade", "ignored")
+pub(crate) fn migration() -> Key {
+    Key::new("upgrade", "indexes")
 }
 
 pub(crate) fn spread() -> Key {

@@ -9,6 +9,8 @@ use crate::{Status, Timestamp};
 pub(crate) const HELD: &str = "held";
 pub(crate) const WAITING: &str = "waiting";
 pub(crate) const UNTAKEN: &str = "untaken";
+/// The webhooks that name more than one customer, since an item has only one place in the index.
+pub(crate) const NAMES_SEVERAL: &str = "names#several";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane<'a> {
@@ -22,6 +24,8 @@ pub(crate) enum Lane<'a> {
     Deliver,
     /// Notifications kept as evidence.
     Evidence,
+    /// The markers of days. They are no work, and are in another index.
+    Days,
 }
 
 impl Lane<'_> {
@@ -37,7 +41,7 @@ impl Lane<'_> {
     fn shards(self) -> u64 {
         match self {
             Self::New(_) => 2,
-            Self::Deliver => 4,
+            Self::Deliver | Self::Days => 4,
             Self::Retry(_) | Self::Recheck(_) | Self::Evidence => 1,
         }
     }
@@ -49,6 +53,7 @@ impl Lane<'_> {
             Self::Recheck(provider) => format!("recheck#{provider}#{shard}"),
             Self::Deliver => format!("deliver#{shard}"),
             Self::Evidence => format!("evidence#{shard}"),
+            Self::Days => format!("days#{shard}"),
         }
     }
 }
@@ -70,6 +75,16 @@ pub(crate) fn ignored(provider: &str) -> String {
 /// Its notifications of a type that is not known, apart from the others so that a busy account cannot bury them.
 pub(crate) fn unknown(provider: &str) -> String {
     format!("{provider}#unknown")
+}
+
+/// The markers of the customer, the subscription or the invoice whose id has this digest.
+pub(crate) fn about(id_digest: &str) -> String {
+    format!("about#{id_digest}")
+}
+
+/// The finished webhooks and the ignored payments that name the customer. Their entries expire with them.
+pub(crate) fn names(id_digest: &str) -> String {
+    format!("names#{id_digest}")
 }
 
 pub(crate) fn entry(group: &str, key: &Key, at: Timestamp) -> Entry {

@@ -2,6 +2,7 @@
 
 pub(crate) mod keys;
 pub(crate) mod lanes;
+pub(crate) mod markers;
 mod pointer;
 mod records;
 pub(crate) mod upgrade;

@@ -1,11 +1,14 @@
 //! How each record is placed in the table. Due times and flags are derived here, so no write can forget one.
 
-use super::lanes::{self, HELD, Lane, UNTAKEN, WAITING};
+use super::lanes::{self, HELD, Lane, NAMES_SEVERAL, UNTAKEN, WAITING};
+use super::markers::id_digest;
 use super::{FORMAT, Record, keys, upgrade};
 use crate::model::announced::Announced;
 use crate::model::catch_up::CatchUp;
+use crate::model::customer::customers_in;
 use crate::model::health::Health;
 use crate::model::heartbeat::Heartbeat;
+use crate::model::index::Migration;
 use crate::model::notification::{Notification, State};
 use crate::model::order::Order;
 use crate::model::outbox_entry::OutboxEntry;
@@ -56,6 +59,9 @@ impl Record for Payment {
         let is_needed = item.due.is_some() || item.flagged.is_some() || self.evidence.labels.counted_as.is_some();
         item.expires_at =
             self.ignored.as_ref().map(|(_, until)| *until).filter(|_| !is_needed && self.told.sequence() == 0);
+        if let (None, Some(_), Some(id)) = (&item.flagged, &self.ignored, &self.evidence.about.lasting.customer) {
+            item.flagged = Some(lanes::entry(&lanes::names(&id_digest(id)), &item.key, self.changed_at));
+        }
     }
 }
 
@@ -65,7 +71,11 @@ impl Record for Notification {
     }
 
     fn read(item: &Item) -> serde_json::Result<Self> {
-        Ok(Self { body: item.body.clone(), ..serde_json::from_str(&item.data)? })
+        let mut notification = Self { body: item.body.clone(), ..serde_json::from_str(&item.data)? };
+        if item.version == 1 {
+            upgrade::notification(&mut notification);
+        }
+        Ok(notification)
     }
 
     fn place(&self, item: &mut Item) {
@@ -80,6 +90,15 @@ impl Record for Notification {
             let group =
                 if self.ignored_for == UNKNOWN_TYPE { lanes::unknown(provider) } else { lanes::ignored(provider) };
             item.listed = Some(lanes::entry(&group, &item.key, self.received_at));
+        }
+        // An erasure finds those that are pending by their lane, so no receiver has to read a body for it.
+        if self.state != State::Pending {
+            let group = match Vec::from_iter(customers_in(&self.body)).as_slice() {
+                [] => None,
+                [id] => Some(lanes::names(&id_digest(id))),
+                _ => Some(NAMES_SEVERAL.to_owned()),
+            };
+            item.flagged = group.map(|group| lanes::entry(&group, &item.key, self.received_at));
         }
     }
 }
@@ -134,6 +153,12 @@ impl Record for Archived {
 impl Record for Heartbeat {
     fn key(&self) -> Key {
         keys::heartbeat()
+    }
+}
+
+impl Record for Migration {
+    fn key(&self) -> Key {
+        keys::migration()
     }
 }
 

@@ -128,6 +128,13 @@ fn rulings(review: &Value, order: &str) -> serde_json::Result<Value> {
     Ok(json!({"made": made, "releasing": releasing}))
 }
 
+/// Format 1 did not say why it ignored one.
+pub(super) fn notification(notification: &mut Notification) {
+    if notification.is_ignored() && notification.ignored_for.is_empty() {
+        UNKNOWN_REASON.clone_into(&mut notification.ignored_for);
+    }
+}
+
 pub(super) fn parent(data: &str) -> serde_json::Result<Parent> {
     let mut parent: Value = serde_json::from_str(data)?;
     if let Some(is_told_by_order) = parent["told_by_order"].as_bool() {
@@ -182,24 +189,6 @@ impl Ports {
             let Some(last) = items.get(PAGE - 1) else { return Ok(members) };
             after = Some(last.key.sk.clone());
         }
-    }
-
-    /// Format 1 put what it ignored in no index. Gives whether this item was one of those, and is now listed.
-    pub(crate) async fn list_if_ignored(&self, item: &Item) -> Result<bool, Error> {
-        if item.version > 1 || item.listed.is_some() {
-            return Ok(false);
-        }
-        // Writing an item puts it in its indexes. On a conflict, somebody else has just written it.
-        if item.key.sk.starts_with(keys::NOTIFICATIONS) {
-            let mut row = Row::<Notification>::decode(item)?;
-            UNKNOWN_REASON.clone_into(&mut row.record.ignored_for);
-            return Ok(row.record.is_ignored() && self.save(&mut row).await?);
-        }
-        if item.key.sk.starts_with(keys::PAYMENTS) {
-            let mut row = Row::<Payment>::decode(item)?;
-            return Ok(row.record.ignored.is_some() && !row.record.is_anonymous && self.save(&mut row).await?);
-        }
-        Ok(false)
     }
 }
 

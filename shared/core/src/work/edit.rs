@@ -111,8 +111,10 @@ impl Pipeline {
         })
     }
 
-    /// Writes a payment, after moving its oldest settled effects to items of their own. `false` means reload.
+    /// Writes a payment, after marking it and moving its oldest settled effects to items of their own. `false` means
+    /// reload.
     pub(super) async fn commit(&self, row: &mut Row<Payment>) -> Result<bool, Error> {
+        Box::pin(self.mark(&mut row.record)).await?;
         for entry in row.record.outbox.take_overflow() {
             self.ports.overwrite(Archived { payment: row.record.key.clone(), kind: row.record.kind, entry }).await?;
         }

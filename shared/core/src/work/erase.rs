@@ -4,6 +4,7 @@
 //! details are dropped as soon as it has been read.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures::future::try_join_all;
 use serde::Serialize;
@@ -13,9 +14,15 @@ use crate::decide::operator::{self, BUSY};
 use crate::model::customer::customers_in;
 use crate::model::notification::{Notification, State};
 use crate::model::payment::Payment;
-use crate::ports::Item;
+use crate::ports::{Index, Item, Range};
+use crate::stored::lanes::{self, Lane, NAMES_SEVERAL};
+use crate::stored::markers::id_digest;
 use crate::stored::{FORMAT, Row, keys};
 use crate::{Error, Operator, PaymentKey};
+
+const PAGE: usize = 50;
+/// DynamoDB's indexes follow the table within a fraction of a second.
+const INDEX_LAG: Duration = Duration::from_secs(1);
 
 /// What the erasure of a customer did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -52,6 +59,7 @@ impl Pipeline {
         }
         for row in &rows {
             let payment = self.try_edit(key, row.record.kind, |it| operator::erase(it, operator, now)).await?;
+            self.unmark_customer(&payment).await?;
             for mut archived in self.archive(&payment).await? {
                 archived.record.entry.erase_details();
                 self.ports.save(&mut archived).await?.then_some(()).ok_or(Error::Contended)?;
@@ -65,10 +73,9 @@ impl Pipeline {
         Ok(notifications.len())
     }
 
-    /// Erases all that these accounts have of a customer, and all that comes later. It scans the table, which no
-    /// function has the right to do.
+    /// Erases all that these accounts have of a customer, and all that comes later.
     pub async fn erase_customer(&self, accounts: &[String], id: &str, operator: &Operator) -> Result<Erasure, Error> {
-        // The marks go first, so that what arrives during the scan is not missed.
+        // The marks go first, so that what arrives during the search is not missed.
         for account in accounts {
             self.check_account(account).await?;
             let (key, revision) = (keys::erased(account, id), self.ports.token());
@@ -76,7 +83,8 @@ impl Pipeline {
             self.ports.store.put(&mark, None).await?;
         }
         let mut erasure = Erasure::default();
-        for key in self.keys_of_customer(id).await?.into_iter().filter(|key| accounts.contains(&key.provider)) {
+        for key in self.keys_of_customer(accounts, id).await?.into_iter().filter(|key| accounts.contains(&key.provider))
+        {
             match self.erase(&key, operator).await {
                 Ok(bodies) => {
                     erasure.bodies_erased += bodies;
@@ -92,23 +100,40 @@ impl Pipeline {
     }
 
     /// The ids under which a payment, a subscription or a webhook of the customer is filed.
-    async fn keys_of_customer(&self, id: &str) -> Result<BTreeSet<PaymentKey>, Error> {
-        let (mut found, mut after) = (BTreeSet::new(), None);
-        loop {
-            let (items, next) = self.ports.store.scan("", after.as_ref()).await?;
-            for item in &items {
-                if item.key.sk.starts_with(keys::PAYMENTS) {
-                    let payment = Row::<Payment>::decode(item)?.record;
-                    let is_theirs = payment.evidence.about.lasting.customer.as_deref() == Some(id);
-                    found.extend(is_theirs.then_some(payment.key));
-                } else if item.key.sk.starts_with(keys::NOTIFICATIONS) && customers_in(&item.body).contains(id) {
-                    found.insert(Row::<Notification>::decode(item)?.record.filed_under);
+    async fn keys_of_customer(&self, accounts: &[String], id: &str) -> Result<BTreeSet<PaymentKey>, Error> {
+        let mut found = BTreeSet::new();
+        if !self.is_indexed().await? {
+            let mut after = None;
+            loop {
+                let (items, next) = self.ports.store.scan("", after.as_ref()).await?;
+                found.extend(of_customer(&items, id)?);
+                after = next;
+                if after.is_none() {
+                    return Ok(found);
                 }
             }
-            after = next;
-            if after.is_none() {
-                return Ok(found);
-            }
+        }
+        // A webhook that is being read moves from its lane to its customer's index, so they are read in that order.
+        for group in accounts.iter().flat_map(|account| Lane::New(account).groups()) {
+            found.extend(self.of_customer_in(Range::new(Index::Due, group, PAGE), id).await?);
+        }
+        self.ports.host.sleep(INDEX_LAG).await;
+        let digest = id_digest(id);
+        for group in [lanes::about(&digest), lanes::names(&digest), NAMES_SEVERAL.to_owned()] {
+            found.extend(self.of_customer_in(Range::new(Index::Flagged, group, PAGE), id).await?);
+        }
+        Ok(found)
+    }
+
+    async fn of_customer_in(&self, mut range: Range, id: &str) -> Result<Vec<PaymentKey>, Error> {
+        let mut found = Vec::new();
+        loop {
+            let hits = self.ports.store.query(&range).await?;
+            let keys: Vec<_> = hits.iter().map(|hit| keys::behind(&hit.key)).collect();
+            let items = try_join_all(keys.iter().map(|key| self.ports.store.get(key))).await?;
+            found.extend(of_customer(&Vec::from_iter(items.into_iter().flatten()), id)?);
+            let Some(last) = hits.get(PAGE - 1) else { return Ok(found) };
+            range.from = last.position.after();
         }
     }
 
@@ -128,4 +153,18 @@ impl Pipeline {
         }
         Ok(())
     }
+}
+
+fn of_customer(items: &[Item], id: &str) -> Result<Vec<PaymentKey>, Error> {
+    let mut found = Vec::new();
+    for item in items {
+        if item.key.sk.starts_with(keys::PAYMENTS) {
+            let payment = Row::<Payment>::decode(item)?.record;
+            let is_theirs = payment.evidence.about.lasting.customer.as_deref() == Some(id);
+            found.extend(is_theirs.then_some(payment.key));
+        } else if item.key.sk.starts_with(keys::NOTIFICATIONS) && customers_in(&item.body).contains(id) {
+            found.push(Row::<Notification>::decode(item)?.record.filed_under);
+        }
+    }
+    Ok(found)
 }

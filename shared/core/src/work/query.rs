@@ -53,7 +53,7 @@ pub struct Filter {
 /// Where a list goes on. Its text is opaque.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "String")]
-pub struct Cursor(Position);
+pub struct Cursor(pub(super) Position);
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -121,7 +121,19 @@ impl Pipeline {
     /// Up to `limit` payments, and at most 100, by the time of their last change. The index may lag by a moment.
     pub async fn list(&self, filter: &Filter, cursor: Option<Cursor>, limit: usize) -> Result<Page, Error> {
         let limit = limit.clamp(1, PAGE_MAX);
-        let hits = self.merged(&self.ranges(filter, cursor, limit).await?, limit).await?;
+        let mut ranges = self.ranges(filter, cursor, limit).await?;
+        // The index files a payment under one heading: held, or else waiting, or else untaken.
+        let above = |range: &Range| match range.group.as_str() {
+            WAITING => Some(Range { group: HELD.to_owned(), ..range.clone() }),
+            UNTAKEN => Some(Range { group: WAITING.to_owned(), ..range.clone() }),
+            _ => None,
+        };
+        ranges.extend(ranges.first().and_then(above));
+        self.page(&ranges, filter, limit).await
+    }
+
+    async fn page(&self, ranges: &[Range], filter: &Filter, limit: usize) -> Result<Page, Error> {
+        let hits = self.merged(ranges, limit).await?;
         let payments = try_join_all(hits.iter().map(|hit| self.listed(&hit.key, filter))).await?;
         let payments = payments.into_iter().flatten().collect();
         Ok(Page { payments, cursor: hits.get(limit - 1).map(|last| Cursor(last.position)) })
@@ -161,8 +173,10 @@ impl Pipeline {
     /// likely another account's, or a sandbox's. It reads the oldest 100 that are waiting, and as many that are held.
     pub async fn never_found(&self, account: &str) -> Result<Vec<PaymentView>, Error> {
         let of_account = Filter { provider: Some(account.to_owned()), oldest_first: true, ..Filter::default() };
-        let mut payments = self.list(&Filter { waiting: true, ..of_account.clone() }, None, PAGE_MAX).await?.payments;
-        payments.extend(self.list(&Filter { held: true, ..of_account }, None, PAGE_MAX).await?.payments);
+        let mut payments = Vec::new();
+        for filter in [Filter { waiting: true, ..of_account.clone() }, Filter { held: true, ..of_account }] {
+            payments.extend(self.page(&self.ranges(&filter, None, PAGE_MAX).await?, &filter, PAGE_MAX).await?.payments);
+        }
         payments.retain(PaymentView::was_never_found);
         Ok(payments)
     }

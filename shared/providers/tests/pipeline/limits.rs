@@ -11,14 +11,14 @@ use crate::world::{CAPTURE, HOUR, Shop, World, cents};
 const ITEM_BYTES_MAX: usize = 400 * 1024;
 
 #[test]
-fn a_typical_paid_webhook_costs_at_most_thirteen_write_units() {
+fn a_typical_paid_webhook_costs_at_most_eighteen_write_units() {
     let units = Provider::ALL.map(|provider| {
         let world = World::new();
         world.announce(&world.paid(provider).1);
         assert_eq!(world.types(), ["payment.paid"], "{provider}");
         (provider, world.state().write_units)
     });
-    assert!(units.iter().all(|(_, units)| *units <= 13), "{units:?}");
+    assert!(units.iter().all(|(_, units)| *units <= 18), "{units:?}");
 }
 
 #[test]

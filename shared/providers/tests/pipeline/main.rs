@@ -28,6 +28,7 @@ mod formats;
 mod fulfilment;
 mod guesses;
 mod hold_ids;
+mod indexes;
 mod inyo;
 mod late_orders;
 mod limits;

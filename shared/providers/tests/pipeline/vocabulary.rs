@@ -191,7 +191,7 @@ fn what_the_first_release_ignored_can_be_found_and_is_followed_on_a_retry() {
     }
     assert!(world.ignored().is_empty());
 
-    assert_eq!(block_on(world.pipeline.reindex_ignored()).unwrap(), 1);
+    world.reindex();
     world.set("stripe.reconcile", json!({ "live": false }));
     block_on(world.pipeline.retry(&world.ignored()[0].key, &operator())).unwrap();
     world.settle();

@@ -133,10 +133,13 @@ fn flag(field: &str, text: &str) -> Result<bool, Problem> {
     text.parse().map_err(|_| Problem::malformed(field, "must be true or false"))
 }
 
-pub(super) fn listing(query: &str) -> Result<(Filter, Option<Cursor>, usize), Problem> {
+/// `filters` are those that the route has.
+pub(super) fn listing(query: &str, filters: &[&str]) -> Result<(Filter, Option<Cursor>, usize), Problem> {
     let (mut filter, mut cursor, mut limit) = (Filter::default(), None, PAGE_DEFAULT);
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        let unknown = || Problem::malformed(&name, "is not a parameter of this route");
         match &*name {
+            other if !filters.contains(&other) && !["cursor", "limit"].contains(&other) => return Err(unknown()),
             "held" => filter.held = flag("held", &value)?,
             "ignored" => filter.ignored = flag("ignored", &value)?,
             "provider" => filter.provider = Some(value.into_owned()),
@@ -149,7 +152,7 @@ pub(super) fn listing(query: &str) -> Result<(Filter, Option<Cursor>, usize), Pr
                 let given = value.parse().ok().filter(|limit| (1..=PAGE_MAX).contains(limit));
                 limit = given.ok_or_else(|| Problem::malformed("limit", format!("must be from 1 to {PAGE_MAX}")))?;
             }
-            _ => return Err(Problem::malformed(&name, "is not a parameter of this route")),
+            _ => return Err(unknown()),
         }
     }
     Ok((filter, cursor, limit))

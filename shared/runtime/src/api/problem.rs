@@ -52,6 +52,7 @@ impl Problem {
             }
             Self::UseCase(error @ Error::NotFound(_)) => (StatusCode::NOT_FOUND, None, error.to_string()),
             Self::UseCase(error @ Error::Conflict(_)) => (StatusCode::CONFLICT, None, error.to_string()),
+            Self::UseCase(error @ Error::NotIndexed) => (StatusCode::SERVICE_UNAVAILABLE, None, error.to_string()),
             Self::UseCase(error) => {
                 pipeline.report(None, error);
                 (

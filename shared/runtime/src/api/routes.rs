@@ -1,7 +1,7 @@
 //! Each route, and the use case that it calls. `docs/openapi.yaml` describes the same.
 
 use http::Method;
-use paylatch_core::{Binding, Error, Incoming, PaymentKey, Pipeline, Reference};
+use paylatch_core::{Binding, Error, Incoming, PaymentKey, Pipeline, Reference, Timestamp};
 use serde::Serialize;
 
 use super::Problem;
@@ -10,6 +10,7 @@ use super::input::{self, Body, name};
 pub(super) enum Route {
     Register(Reference),
     Order(Reference),
+    Orders,
     Bind(Reference, PaymentKey),
     List,
     Payment(PaymentKey),
@@ -33,6 +34,7 @@ impl Route {
         let key = |provider: &str, id| Ok::<_, Problem>(PaymentKey::new(provider, name("payment_id", id, query)?));
         let only = |allowed| if method == allowed { Ok(()) } else { Err(Problem::WrongMethod(allowed)) };
         Ok(match *rest {
+            ["orders"] => only("GET").map(|()| Self::Orders)?,
             ["orders", reference] => match *method {
                 Method::PUT => Self::Register(input::new_reference(reference, query)?),
                 Method::GET => Self::Order(name("reference", reference, query)?),
@@ -64,9 +66,18 @@ impl Route {
         match self {
             Self::Register(reference) => register(pipeline, &reference, &request.body).await,
             Self::Order(reference) => json(pipeline.order(&reference).await),
+            Self::Orders => {
+                let (filter, cursor, limit) = input::listing(&request.query, &["since", "until"])?;
+                let period = filter.since.unwrap_or(Timestamp::MIN)..filter.until.unwrap_or(Timestamp::MAX);
+                if period.is_empty() {
+                    return Err(Problem::malformed("until", "must be later than since"));
+                }
+                json(pipeline.sales(&period, cursor, limit).await)
+            }
             Self::Bind(reference, key) => bind(pipeline, reference, &key, &request.body).await,
             Self::List => {
-                let (filter, cursor, limit) = input::listing(&request.query)?;
+                let filters = ["held", "ignored", "provider", "status", "reason", "since", "until"];
+                let (filter, cursor, limit) = input::listing(&request.query, &filters)?;
                 json(pipeline.list(&filter, cursor, limit).await)
             }
             Self::Payment(key) => json(pipeline.payment(&key).await),

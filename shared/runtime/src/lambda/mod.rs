@@ -5,7 +5,7 @@ mod gateway;
 mod receiving;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use futures::future::join;
+use futures::future::join3;
 use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::ports::Effects;
 use paylatch_core::{Provider, Webhook};
@@ -107,7 +107,11 @@ impl Functions {
                     pipeline.report(None, &error);
                 }
             };
-            let (swept, ()) = join(pipeline.sweep(&switched_off, deadline), announce).await;
+            let (swept, (), reindexed) =
+                join3(pipeline.sweep(&switched_off, deadline), announce, pipeline.reindex(deadline)).await;
+            if let Err(error) = reindexed {
+                pipeline.report(None, &error);
+            }
             let queued = swept.inspect_err(|error| pipeline.report(None, error)).map_err(|error| causes(&error))?;
             Ok::<_, Error>(serde_json::json!({ "queued": queued }))
         }))

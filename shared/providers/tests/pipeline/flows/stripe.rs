@@ -128,7 +128,7 @@ fn a_checkout_purchase_of_five_webhooks_has_a_bounded_cost() {
 
     assert_eq!((world.signals("accepted"), world.types().len()), (5, 1));
     println!("{calls:?}, {} write units", world.state().write_units);
-    assert!(calls.reads + calls.puts + calls.sends <= 39 && calls.requests <= 6, "{calls:?}");
+    assert!(calls.reads + calls.puts + calls.sends <= 41 && calls.requests <= 6, "{calls:?}");
 }
 
 #[test]

@@ -7,12 +7,13 @@ mod golden;
 mod story;
 
 use futures::executor::block_on;
+use paylatch_core::Timestamp;
 use paylatch_core::ports::{Item, Put, Store};
 use paylatch_sandbox::Provider::{Adyen, Hiboupay};
 use paylatch_sandbox::Step;
 use serde_json::Value;
 
-use crate::world::{Calls, HOUR, MINUTE, NOTHING, Shop, World, key, key_of, operator};
+use crate::world::{Calls, DAY, HOUR, MINUTE, NOTHING, Shop, World, key, key_of, operator};
 use golden::payment_keys;
 use story::Story;
 
@@ -56,6 +57,36 @@ fn rewriting_a_golden_payment_keeps_all_that_is_known_of_it() {
             assert_eq!(known(key), Some(before), "{key}");
         }
         assert!(world.table().items().iter().filter(|item| item.version == 3).count() > keys.len() / 2);
+    }
+}
+
+#[test]
+fn golden_payments_are_found_wherever_their_indexing_is_cut_off() {
+    for format in [1, 2] {
+        for turns in (0..).step_by(7) {
+            let world = story::stage();
+            golden::restore(format, &world);
+            let periods = [Timestamp::MIN..Timestamp::MAX, world.now() - DAY..world.now() + DAY];
+            let found = || periods.each_ref().map(|period| world.of_period(period));
+            let (expected, stored) = (found(), world.table().items());
+            assert!(!expected[1].is_empty());
+
+            // While the deploy may still be rolled back, it writes nothing but its own state.
+            for _ in 0..2 {
+                block_on(world.pipeline.reindex(world.now() + MINUTE)).unwrap();
+            }
+            assert_eq!(world.table().items().len(), stored.len() + 1);
+            assert!(stored.iter().all(|item| block_on(world.table().get(&item.key)).unwrap().as_ref() == Some(item)));
+
+            world.skip(10 * MINUTE);
+            let has_finished = world.survives(turns, world.pipeline.reindex(world.now() + MINUTE));
+            assert_eq!(found(), expected, "format {format}, cut off after {turns}");
+            world.reindex();
+            assert_eq!(found(), expected, "format {format}, gone on after {turns}");
+            if has_finished {
+                break;
+            }
+        }
     }
 }
 

@@ -216,7 +216,6 @@ impl World {
         panic!("the queue never empties");
     }
 
-    /// One invocation of the sweeper. Gives the number of messages that it sent.
     /// The references that the shop was told to fulfil, in order.
     pub(crate) fn fulfilled(&self) -> Vec<String> {
         let mut ids = std::collections::BTreeSet::new();
@@ -225,6 +224,19 @@ impl World {
         fulfilling.map(|effect| effect["data"]["reference"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// Lets the sweeper index the table, and skips the wait if there is something to write.
+    pub(crate) fn reindex(&self) {
+        for _ in 0..2 {
+            block_on(self.pipeline.reindex(self.now() + INVOCATION)).unwrap();
+            if block_on(self.pipeline.is_indexed()).unwrap() {
+                return;
+            }
+            self.skip(10 * MINUTE);
+        }
+        panic!("the table is never indexed");
+    }
+
+    /// One invocation of the sweeper. Gives the number of messages that it sent.
     pub(crate) fn sweep(&self) -> usize {
         self.next_sweep.set(self.now() + MINUTE);
         block_on(self.pipeline.sweep(&[], self.now() + INVOCATION)).unwrap()

@@ -1,7 +1,9 @@
 //! What the shop, an operator and the monitor can see.
 
+use std::ops::Range;
+
 use futures::executor::block_on;
-use paylatch_core::{Amount, Filter, OrderView, PaymentView};
+use paylatch_core::{Amount, Filter, OrderView, PaymentKey, PaymentView, Timestamp};
 use paylatch_sandbox::Payment;
 use serde_json::Value;
 
@@ -89,6 +91,17 @@ impl World {
         let mut filter = Filter::default();
         filter.ignored = true;
         block_on(self.pipeline.list(&filter, None, 100)).unwrap().payments
+    }
+
+    /// The payments that a report of the period would read, in order of key.
+    pub(crate) fn of_period(&self, period: &Range<Timestamp>) -> Vec<PaymentKey> {
+        let mut scan = block_on(self.pipeline.scan_period(period, None)).unwrap();
+        let mut keys = Vec::new();
+        while let Some(page) = block_on(scan.next_page()).unwrap() {
+            keys.extend(page.into_iter().map(|view| view.key));
+        }
+        keys.sort();
+        keys
     }
 
     /// The `data` of every effect of this type.

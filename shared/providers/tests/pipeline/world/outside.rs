@@ -248,6 +248,7 @@ impl Store for Outside {
     }
 
     async fn scan(&self, prefix: &str, after: Option<&Key>) -> Result<(Vec<Item>, Option<Key>), Unavailable> {
+        self.state().calls.reads += 1;
         self.table.scan(prefix, after).await
     }
 }
