@@ -1,4 +1,4 @@
-"""Mollie's subscriptions, links and orders."""
+"""Mollie's subscriptions, links, sales invoices and orders."""
 
 import json
 from collections.abc import Iterator
@@ -113,6 +113,42 @@ def test_each_payment_of_a_reusable_link_is_told(mollie: Account) -> None:
         mollie.post({"id": new("event_"), "type": "payment-link.paid", "entityId": link, "createdAt": moment()})
         has(mollie.told(payments[0]["id"], "payment.paid"), amount="12.00", fulfil=False)
     assert mollie.types(payments[1]["id"]) == ["payment.paid"]
+
+
+def announce_invoice(mollie: Account, reference: str, source: str, paid_by: str | None) -> str:
+    """It is for 10.00 and VAT."""
+    made = {"id": new("invoice_"), "status": "paid", "invoiceNumber": new("I-"), "metadata": {"order_id": reference}}
+    made |= {"totalAmount": euros("12.00"), "subtotalAmount": euros("10.00")}
+    made["paymentDetails"] = [{"source": source, "sourceReference": paid_by}]
+    mollie.objects[f"/v2/sales-invoices/{made['id']}"] = made
+    mollie.post({"id": new("event_"), "type": "sales-invoice.paid", "entityId": made["id"], "createdAt": moment()})
+    return made["id"]
+
+
+def test_sales_invoice_gives_its_links_payment_a_reference_and_a_price(mollie: Account) -> None:
+    reference, link, made = mollie.order("10.00", "EUR"), new("pl_"), payment(mollie)
+    mollie.objects[f"/v2/payment-links/{link}/payments"] = page([payment(mollie, status="expired"), made])
+    invoice = announce_invoice(mollie, reference, "payment-link", link)
+    has(mollie.told(made["id"], "payment.paid"), reference=reference, invoice=invoice, amount="12.00", fulfil=True)
+
+
+def test_sales_invoice_that_is_heard_of_after_its_payment_links_it(mollie: Account) -> None:
+    reference, paid = mollie.order("10.00", "EUR"), announce(mollie, payment(mollie))
+    has(mollie.told(paid, "payment.paid"), fulfil=False)
+    announce_invoice(mollie, reference, "payment", paid)
+    has(mollie.told(paid, "payment.linked"), reference=reference, order_check="matched", fulfil=True)
+
+
+def test_sales_invoice_that_is_a_receipt_leaves_its_payments_order_alone(mollie: Account) -> None:
+    reference = mollie.order("12.00", "EUR")
+    made = payment(mollie, metadata={"order_id": reference})
+    announce_invoice(mollie, new("books-"), "payment", made["id"])
+    has(mollie.told(made["id"], "payment.paid"), reference=reference, fulfil=True)
+
+
+def test_sales_invoice_that_staff_mark_as_paid_is_held(mollie: Account) -> None:
+    invoice = announce_invoice(mollie, mollie.order("12.00", "EUR"), "manual", None)
+    assert mollie.dev.until("mollie", invoice, lambda it: it["hold"])["hold"]["reason"] == "not_followed"
 
 
 def test_tip_at_a_terminal_is_no_part_of_the_price(mollie: Account) -> None:

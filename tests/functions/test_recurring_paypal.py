@@ -1,4 +1,4 @@
-"""PayPal's sales, subscriptions, invoices, orders of several captures, and the outcomes of its disputes."""
+"""PayPal's sales, subscriptions, invoices, orders of several captures or of none, and the outcomes of its disputes."""
 
 import base64
 import json
@@ -159,6 +159,58 @@ def test_an_invoice_with_tax_pays_its_order_once(paypal: Account, parts: list[in
 
     assert paypal.told(f"C{parts[-1]}", "payment.paid")["invoice"] == "INV2-1"
     assert paypal.fulfilled() == [ORDER]
+
+
+def test_an_invoice_whose_parts_are_heard_of_together_counts_both(paypal: Account) -> None:
+    rows = [{"type": "PAYPAL", "payment_id": capture(paypal, f"C{it}", it)["id"], "amount": usd(it)} for it in (14, 30)]
+    amount = usd(44) | {"breakdown": {"item_total": usd(40), "tax_total": usd(4)}}
+    invoice = {"id": "INV2-1", "detail": {"reference": ORDER}, "amount": amount, "payments": {"transactions": rows}}
+    paypal.shows["/v2/invoicing/invoices/INV2-1"] = invoice
+    announce(paypal, "INVOICING.INVOICE.PAID", {"invoice": invoice})
+
+    assert sorted(paypal.types("C14") + paypal.types("C30")) == ["payment.paid", "payment.part_paid"]
+    assert paypal.fulfilled() == [ORDER]
+
+
+def approved_order(paypal: Account) -> Json:
+    unit = {"reference_id": "default", "custom_id": ORDER, "amount": usd(40)}
+    made = {"id": "O1", "status": "APPROVED", "create_time": stamp(), "purchase_units": [unit]}
+    paypal.shows["/v2/checkout/orders/O1"] = made
+    return made
+
+
+def test_an_order_that_is_approved_and_never_captured_is_told_and_expires(paypal: Account) -> None:
+    announce(paypal, "CHECKOUT.ORDER.APPROVED", approved_order(paypal))
+    told = paypal.told("O1", "payment.authorized")
+    assert (told["reference"], told["amount"], told["fulfil"]) == (ORDER, "40.00", False)
+
+    del paypal.shows["/v2/checkout/orders/O1"]
+
+    assert paypal.told("O1", "payment.expired")["order"]["status"] == "unpaid"
+
+
+@pytest.mark.parametrize("is_heard_first", [True, False])
+def test_only_its_capture_tells_an_approved_orders_money(paypal: Account, is_heard_first: bool) -> None:
+    order = approved_order(paypal)
+    if is_heard_first:
+        announce(paypal, "CHECKOUT.ORDER.APPROVED", order)
+    paid = capture(paypal, "C1", custom_id=ORDER, supplementary_data={"related_ids": {"order_id": "O1"}})
+    order["status"], order["purchase_units"][0]["payments"] = "COMPLETED", {"captures": [paid]}
+    announce(paypal, "PAYMENT.CAPTURE.COMPLETED", paid)
+    announce(paypal, "CHECKOUT.ORDER.APPROVED", order)
+
+    assert (paypal.types("O1"), paypal.fulfilled()) == (["payment.authorized"] * is_heard_first, [ORDER])
+
+
+def test_an_authorisation_that_is_voided_cancels_its_order(paypal: Account) -> None:
+    order = approved_order(paypal)
+    held = {"id": "A1", "status": "CREATED", "supplementary_data": {"related_ids": {"order_id": "O1"}}}
+    order["status"], order["purchase_units"][0]["payments"] = "COMPLETED", {"authorizations": [held]}
+    announce(paypal, "PAYMENT.AUTHORIZATION.CREATED", held)
+    held["status"] = "VOIDED"
+    announce(paypal, "PAYMENT.AUTHORIZATION.VOIDED", held)
+
+    assert paypal.types("O1") == ["payment.authorized", "payment.cancelled"]
 
 
 def test_the_last_of_several_captures_pays_the_order(paypal: Account) -> None:

@@ -130,6 +130,28 @@ def test_what_square_adds_or_takes_off_is_no_mismatch(square: Account, charged: 
     has(square.told(announce(square, payment(square, whole, charged, tip)), "payment.paid"), order_check="matched")
 
 
+@pytest.mark.parametrize("price", ["40.00", "43.20"], ids=["before tax", "with tax"])
+def test_taxed_order_whose_parts_are_paid_at_once_counts_both(square: Account, price: str) -> None:
+    whole = order(square, 4320, reference_id=square.order(price, "USD"), total_tax_money=cents(320))
+    parts = [announce(square, made) for made in [payment(square, whole, 1500), payment(square, whole, 2820)]]
+    effects = [eventually(lambda part=part: square.dev.shop.effects(part), "its effect")[0] for part in parts]
+    assert sorted((it["type"], it["data"]["fulfil"]) for it in effects) == [
+        ("payment.paid", True),
+        ("payment.part_paid", False),
+    ]
+    has(max((it["data"]["order"] for it in effects), key=lambda it: it["version"]), status="paid", paid_total="43.20")
+
+
+@pytest.mark.parametrize(
+    "rest", [{"card_details": {"status": "AUTHORIZED"}}, {"bank_account_details": {"status": "PENDING"}}]
+)
+def test_part_does_not_fulfil_while_the_rest_is_undecided(square: Account, rest: Json) -> None:
+    whole = order(square, 4320, reference_id=square.order("40.00", "USD"), total_tax_money=cents(320))
+    gift = payment(square, whole, 1500)
+    whole["tenders"].append({"payment_id": new("P"), "amount_money": cents(2820)} | rest)
+    has(square.told(announce(square, gift), "payment.part_paid"), fulfil=False)
+
+
 def test_order_at_another_price_is_held(square: Account) -> None:
     whole = order(square, 3240, reference_id=square.order("40.00", "USD"), total_tax_money=cents(240))
     has(square.told(announce(square, payment(square, whole, 3240)), "payment.held"), fulfil=False)

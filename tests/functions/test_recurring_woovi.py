@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import pytest
 
 import played
+import staged
+from cloud import Cloud
 from loopback import Json
 from played import Account, has, moment, new
 
@@ -114,6 +116,24 @@ def test_static_qr_code_is_paid_many_times(woovi: Account) -> None:
         made = pix(woovi, pixQrCode=code)
         woovi.post({"event": "OPENPIX:TRANSACTION_RECEIVED", "charge": None, "pixQrCode": code, "pix": made})
         has(woovi.told(made["endToEndId"], "payment.paid"), fulfil=True, reference=code["correlationID"])
+
+
+def test_catching_up_finds_each_pix_whose_webhook_was_lost(cloud: Cloud) -> None:
+    with staged.running(cloud, "woovi") as lost:
+        old = {"correlationID": "old", "status": "COMPLETED", "value": 5900, "createdAt": moment(-20)}
+        came = {"type": "PAYMENT", "status": "CONFIRMED", "value": 5900, "time": moment(-0.1)}
+        rows = [came | {"endToEndId": "E1", "pixQrCode": {"correlationID": "till"}}, came | {"charge": old}]
+        lost.shows |= {
+            "/api/v1/transaction?type=PAYMENT": {"transactions": rows},
+            "/api/v1/transaction/E1": {"transaction": rows[0]},
+            "/api/v1/charge/old": {"charge": old},
+            "/api/v1/charge/old/refund": {"refunds": []},
+        }
+        lost.shows |= {f"/api/v1/{it}": {f"{it}s": []} for it in ("charge", "transaction", "dispute")}
+        cloud.configure("woovi.reconcile", catch_up=True, took_over_at=moment(-1))
+
+        has(lost.told("E1", "payment.paid"), reference="till", fulfil=True)
+        has(lost.told("old", "payment.paid"), reference="old", fulfil=True)
 
 
 def test_lost_dispute_is_no_refund_too(woovi: Account) -> None:

@@ -200,7 +200,10 @@ class Asaas(Provider):
         return self.act_on(self.add({}), request)
 
     def act_on(self, endpoint: Json, request: Request) -> Response:
-        endpoint |= json.loads(request.body)
+        if request.target.endswith("/removeBackoff"):
+            endpoint["penalizedRequestsCount"] = 0
+            return Response(204)
+        endpoint |= {"penalizedRequestsCount": endpoint.get("penalizedRequestsCount", 0)} | json.loads(request.body)
         self.secrets[endpoint["id"]] = endpoint.pop("authToken")
         return Response.of(endpoint)
 
@@ -208,7 +211,7 @@ class Asaas(Provider):
         return endpoint["events"]
 
     def spoil(self, endpoint: Json) -> None:
-        endpoint |= {"enabled": False, "interrupted": True, "events": ["PAYMENT_CREATED"]}
+        endpoint |= {"enabled": False, "interrupted": True, "penalizedRequestsCount": 15, "events": ["PAYMENT_CREATED"]}
 
 
 PROVIDERS: dict[str, type[Provider]] = {

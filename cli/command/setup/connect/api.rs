@@ -76,6 +76,9 @@ impl Api {
             let words = String::from_utf8_lossy(answer.body()).split_whitespace().collect::<Vec<_>>().join(" ");
             return Err(Refusal { status, reason: words.chars().take(REASON_CHARS_MAX).collect() }.into());
         }
+        if status == StatusCode::NO_CONTENT {
+            return Ok(Value::Null);
+        }
         serde_json::from_slice(answer.body()).ok().context("the provider's answer is not JSON")
     }
 }

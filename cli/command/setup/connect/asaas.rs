@@ -35,7 +35,11 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
         body["email"] = email.as_str().into();
     }
     if let Some(webhook) = present {
-        send_with_events(&api, Method::PUT, &path_of(WEBHOOKS, webhook)?, body, link.events()).await?;
+        let path = path_of(WEBHOOKS, webhook)?;
+        send_with_events(&api, Method::PUT, &path, body, link.events()).await?;
+        if webhook["penalizedRequestsCount"].as_u64() > Some(0) {
+            end_back_off(&api, &path).await;
+        }
         return Ok(Outcome::Updated);
     }
     if link.options.email.is_none() {
@@ -45,6 +49,14 @@ pub(super) async fn connect(link: &mut Link<'_>) -> Result<Outcome> {
     body["apiVersion"] = json!(3);
     send_with_events(&api, Method::POST, WEBHOOKS, body, link.events()).await?;
     Ok(Outcome::Created)
+}
+
+/// After failed deliveries Asaas waits ever longer between tries, whether or not the queue is paused. It allows this
+/// call only now and then, and the webhook works without it.
+async fn end_back_off(api: &Api, webhook: &str) {
+    if let Err(error) = api.call(Method::POST, &format!("{webhook}/removeBackoff")).await {
+        eprintln!("warning: Asaas may still delay webhooks because of earlier failures: {error:#}");
+    }
 }
 
 async fn send_with_events(api: &Api, method: Method, path: &str, mut body: Value, mut events: Vec<&str>) -> Result<()> {

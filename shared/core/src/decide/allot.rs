@@ -134,8 +134,9 @@ fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck,
     let (was_paid, makes_good) = (order.payer().is_some(), bid.makes_good(order));
     let completes =
         !bid.stake.is_refunded() && (bid.completes(order) || (is_kept && was_second && order.terms.is_none()));
+    let joins_its_bill = bid.joins_its_bill(order);
     order.set_place(bid.key, Place::Counted(bid.stake.clone(), check));
-    if completes && !was_paid {
+    if completes && (!was_paid || joins_its_bill) {
         order.completion = Some(bid.completion(order));
     }
 

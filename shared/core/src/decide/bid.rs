@@ -38,6 +38,9 @@ impl Bid<'_> {
         if order.payer().is_none() || !self.stake.is_in(order.currency()) {
             return false;
         }
+        if self.joins_its_bill(order) {
+            return true;
+        }
         let is_split = order.stakes().any(|(_, stake)| order.is_share(stake));
         let is_all_gone = order.stakes().all(|(_, stake)| stake.is_gone());
         let has_unstated_money = order.stakes().any(|(_, stake)| stake.left.is_none());
@@ -53,6 +56,20 @@ impl Bid<'_> {
         let has_lost_money = order.stakes().any(|(_, stake)| stake.has_lost_money());
         let is_the_lack = paid == shortfall || paid == price.saturating_sub(order.covered());
         has_lost_money && (is_the_lack || (is_all_gone && self.pays_alone(order)))
+    }
+
+    /// The parts of a bill with a tax or a discount can all be paid at once, as a gift card and a card are. The first
+    /// to get here then completes the order, and this is another of them.
+    pub(super) fn joins_its_bill(&self, order: &Order) -> bool {
+        let Some(terms) = order.terms.as_ref().filter(|it| self.stake.prices.contains(&it.amount)) else {
+            return false;
+        };
+        let is_a_part = |stake: &Stake| {
+            matches!(stake.portion, Portion::Share | Portion::DecidingShare) && stake.prices == self.stake.prices
+        };
+        let follows_a_part = order.stakes().any(|(key, stake)| Some(key) == order.payer() && is_a_part(stake));
+        let has_room = order.stakes().count() == 1 || order.covered() < terms.amount;
+        is_a_part(self.stake) && follows_a_part && has_room
     }
 
     pub(super) fn as_wrong_price(&self, order: &Order) -> Option<Objection> {

@@ -227,7 +227,8 @@ impl Lists {
     }
 
     fn payment(&self, id: PaymentId, row: Scope<'_>, wanted: Wanted) -> Option<Listed> {
-        let seen = self.read_payment(row);
+        let other = self.api.supplement.and_then(|supplement| supplement.other_row(row.here));
+        let seen = other.unwrap_or_else(|| self.read_payment(row));
         match &seen {
             Ok(seen) if seen.is_no_sale => None,
             Ok(seen) if wanted == Wanted::Money && seen.stage != Some(Stage::Paid) => None,

@@ -46,7 +46,12 @@ pub(crate) trait Supplement: Debug + Send + Sync {
         Err(LookupError::NotFound)
     }
 
-    /// For an event whose rule says `invoice`.
+    /// For a row in a list of payments that is not the sort of object which `payment.path` gives.
+    fn other_row(&self, _row: &Node) -> Option<Result<Observation, Flaw>> {
+        None
+    }
+
+    /// For an event whose rule says `invoice`: it is about an object that has to be read to find its payments.
     async fn follow_invoice(&self, _: Asking<'_>, _id: &str, _event: &str) -> Result<Claims, LookupError> {
         Err(LookupError::NotFollowed)
     }

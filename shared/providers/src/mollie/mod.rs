@@ -1,15 +1,16 @@
 //! What Mollie's description cannot say. A subscription begins after the payment that gave its mandate, and has no
-//! status for a bill that has failed.
+//! status for a bill that has failed. A sales invoice names its payments, and they do not name it.
 
 use async_trait::async_trait;
 use futures::future::try_join;
-use paylatch_core::{Amount, LookupError, Observation, Origin, Reference, Status};
+use paylatch_core::{Amount, LookupError, Observation, Origin, PaymentId, Purchase, Reference, Stage, Status};
 
 use crate::bills;
-use crate::described::{Asking, Supplement};
-use crate::json::Node;
+use crate::described::{Asking, Claims, Supplement};
+use crate::json::{Flaw, Node};
 
 const BILLS: &str = "/v2/customers/{}/subscriptions/{}/payments?limit=50";
+const INVOICE: &str = "/v2/sales-invoices/{}";
 
 #[derive(Debug)]
 pub(crate) struct Mollie;
@@ -25,7 +26,10 @@ impl Supplement for Mollie {
     ) -> Result<(), LookupError> {
         seen.prices.extend(price_before_tip(payment));
         let (customer, subscription) = (payment.word("customerId"), payment.word("subscriptionId"));
-        if subscription.is_empty() || asking.known.is_told_as_paid {
+        if subscription.is_empty() {
+            return add_invoice(asking, seen).await;
+        }
+        if asking.known.is_told_as_paid {
             return Ok(());
         }
         let ids = [customer.as_str(), &subscription];
@@ -68,6 +72,59 @@ impl Supplement for Mollie {
         }
         Ok(())
     }
+
+    async fn follow_invoice(&self, asking: Asking<'_>, id: &str, _: &str) -> Result<Claims, LookupError> {
+        let invoice = asking.get_if_shown("sales invoices", INVOICE, &[id]).await?.unwrap_or_default();
+        let mut seen = Observation::default();
+        seen.particulars.invoice = Some(id.to_owned());
+        let mut claims = Claims::new();
+        // The specification has a list, and Mollie's own SDK one object.
+        let details = match invoice.object("paymentDetails") {
+            Node::List(details) => details.as_slice(),
+            detail => std::slice::from_ref(detail),
+        };
+        for detail in details {
+            let payment_id = match detail.word("source").as_str() {
+                "payment" => detail.required("sourceReference")?,
+                "payment-link" => payment_of_link(asking, &detail.word("sourceReference")).await?,
+                // Money that staff have recorded by hand never came through Mollie.
+                _ => return Err(LookupError::NotFollowed),
+            };
+            claims.push((payment_id, seen.clone()));
+        }
+        if claims.is_empty() { Err(LookupError::NotFollowed) } else { Ok(claims) }
+    }
+}
+
+async fn payment_of_link(asking: Asking<'_>, link: &str) -> Result<PaymentId, LookupError> {
+    let page = asking.get("its payment link", "/v2/payment-links/{}/payments?limit=250", &[link]).await?;
+    let paid: Vec<_> = page.at("/_embedded/payments").items().iter().filter(|it| has_brought_money(it)).collect();
+    match paid.as_slice() {
+        [] => Err(LookupError::Failed("its payment link shows no payment that is paid".to_owned(), None)),
+        [payment] => Ok(payment.required("id")?),
+        // Nothing says which payment of a reusable link was for this invoice.
+        _ => Err(LookupError::NotFollowed),
+    }
+}
+
+/// An invoice can also be the receipt for a payment that has its own reference, and then it changes nothing.
+async fn add_invoice(asking: Asking<'_>, seen: &mut Observation) -> Result<(), LookupError> {
+    let known = asking.known;
+    let is_placed = seen.reference.is_some() || (known.is_told_as_paid && known.has_reference);
+    let Some(id) = known.invoice.filter(|_| seen.stage == Some(Stage::Paid) && !is_placed) else { return Ok(()) };
+    let invoice = asking.get("its sales invoice", INVOICE, &[id]).await?;
+    if !known.has_reference {
+        seen.reference = asking.reference_in(invoice.object("metadata"))?.or(invoice.optional("invoiceNumber")?);
+    }
+    let value = |name: &str| invoice.object(name).optional::<Amount>("value");
+    let total = value("totalAmount")?.ok_or_else(|| Flaw::missing("totalAmount"))?;
+    if seen.amount < Some(total) {
+        seen.purchase = Some(Purchase::new(id, total, Vec::new()));
+    } else {
+        seen.prices
+            .extend([Some(total), value("subtotalAmount")?, value("discountedSubtotalAmount")?].iter().flatten());
+    }
+    Ok(())
 }
 
 /// The payment that gives a mandate usually pays the order, and then even the first cycle is a renewal. That is so

@@ -1,12 +1,14 @@
 //! What PayPal's description cannot say. A subscription's bill is a *sale*, an invoice names its own payments, and an
-//! order can be captured in parts.
+//! order can be captured in parts, or never.
+
+mod uncaptured;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
 use paylatch_core::{
-    Amount, Currency, Fee, LookupError, Observation, PaymentId, Purchase, Reference, Refunded, Stage, Status,
+    Amount, Currency, Fee, LookupError, Observation, Origin, PaymentId, Purchase, Reference, Refunded, Stage, Status,
 };
 
 use crate::bills;
@@ -14,6 +16,7 @@ use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node};
 
 const SALE: &str = "/v1/payments/sale/{}";
+const ORDER: &str = "/v2/checkout/orders/{}";
 const INVOICE: &str = "/v2/invoicing/invoices/{}";
 const PAID: [&str; 3] = ["COMPLETED", "PARTIALLY_REFUNDED", "REFUNDED"];
 
@@ -40,7 +43,7 @@ impl Supplement for PayPal {
         };
         let may_be_a_part = related.child("authorization_id").is_some() || capture.flag("final_capture") == Some(false);
         if may_be_a_part && asking.is_new_money(seen) {
-            let order = asking.get_if_shown("its order", "/v2/checkout/orders/{}", &[&order_id]).await?;
+            let order = asking.get_if_shown("its order", ORDER, &[&order_id]).await?;
             seen.purchase = purchase(&order.unwrap_or_default(), capture)?;
         }
         Ok(())
@@ -88,6 +91,9 @@ impl Supplement for PayPal {
     }
 
     async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
+        if asking.known.origin == Some(Origin::Checkout) {
+            return uncaptured::look_up(asking, id).await;
+        }
         let sale = asking.get_if_shown("sales", SALE, &[id]).await?.ok_or(LookupError::NotFound)?;
         let mut seen = Observation::default();
         seen.stage = Some(match sale.word("state").as_str() {
@@ -105,7 +111,10 @@ impl Supplement for PayPal {
         Ok(seen)
     }
 
-    async fn follow_invoice(&self, asking: Asking<'_>, id: &str, _: &str) -> Result<Claims, LookupError> {
+    async fn follow_invoice(&self, asking: Asking<'_>, id: &str, event: &str) -> Result<Claims, LookupError> {
+        if !event.starts_with("INVOICING.") {
+            return uncaptured::follow(asking, id).await;
+        }
         let invoice = asking.get_if_shown("invoices", INVOICE, &[id]).await?.unwrap_or_default();
         let payments = invoice.at("/payments/transactions").items();
         // A payment that staff have recorded by hand never came through PayPal.
@@ -183,10 +192,7 @@ fn add_invoice(invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(
         let others = invoice.at("/payments/transactions").items().iter().filter(|it| it.word("payment_id") != own_id);
         let parts = others.map(|it| Ok((it.required("payment_id")?, it.object("amount").required("value")?)));
         let parts: Vec<(PaymentId, Amount)> = parts.collect::<Result<_, Flaw>>()?;
-        let paid: Amount = parts.iter().map(|(_, amount)| *amount).chain(seen.amount).sum();
-        // The parts add up to the total by themselves. The price before tax counts only once they have all come.
-        seen.prices.retain(|price| paid >= total && *price != total);
-        seen.purchase = Some(Purchase::new(invoice.word("id"), total, parts));
+        bills::add_as_a_part(seen, invoice.word("id"), total, parts);
     }
     Ok(())
 }

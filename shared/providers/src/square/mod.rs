@@ -2,9 +2,10 @@
 //! subscription. The links run from the invoice to the payment, and never back.
 
 use async_trait::async_trait;
-use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Purchase, Stage, Status};
+use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Stage, Status};
 use serde_json::json;
 
+use crate::bills;
 use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
@@ -116,16 +117,18 @@ fn add_order(order: &Node, own_id: &str, decimals: u32, seen: &mut Observation) 
         for tender in order.objects("tenders")? {
             let id = tender.text("payment_id").unwrap_or(tender.word("id"));
             let part = money(tender, "amount_money")?.saturating_sub(money(tender, "tip_money")?);
-            let has_failed = matches!(tender.object("card_details").word("status").as_str(), "VOIDED" | "FAILED");
-            parts.extend(id.parse().ok().filter(|_| id != own_id && !has_failed).map(|id| (id, part)));
+            parts.extend(id.parse().ok().filter(|_| id != own_id && has_brought_money(tender)).map(|id| (id, part)));
         }
-        // A part must not pass for the whole. Only with a tax or a discount do the parts add up to another price.
-        if parts.is_empty() || seen.prices.iter().all(|price| *price == total) {
-            seen.prices.clear();
-        }
-        seen.purchase = Some(Purchase::new(format!("purchase-{}", order.word("id")), total, parts));
+        bills::add_as_a_part(seen, format!("purchase-{}", order.word("id")), total, parts);
     }
     Ok(())
+}
+
+/// Cash has no status.
+fn has_brought_money(tender: &Node) -> bool {
+    ["card_details", "bank_account_details", "buy_now_pay_later_details", "square_account_details"]
+        .iter()
+        .all(|details| matches!(tender.object(details).word("status").as_str(), "" | "CAPTURED" | "COMPLETED"))
 }
 
 async fn find_invoice(asking: Asking<'_>, payment: &Node, seen: &Observation) -> Result<Option<Node>, LookupError> {

@@ -91,6 +91,14 @@ impl Supplement for Woovi {
             asking.get_if_shown("transactions", "/api/v1/transaction/{}", &[id]).await?.ok_or(LookupError::NotFound)?;
         Ok(bare_pix(reply.object("transaction"))?)
     }
+
+    fn other_row(&self, row: &Node) -> Option<Result<Observation, Flaw>> {
+        match (row.child("charge"), row.child("endToEndId")) {
+            (Some(_), _) => Some(Ok(paid_charge(row))),
+            (None, Some(_)) => Some(bare_pix(row)),
+            (None, None) => None,
+        }
+    }
 }
 
 fn in_reais(object: &Node, stage: Stage) -> Result<Observation, Flaw> {
@@ -124,15 +132,29 @@ async fn instalment(asking: Asking<'_>, instalment: &Node) -> Result<Observation
     Ok(seen)
 }
 
+fn stage_of(pix: &Node) -> Result<Stage, Flaw> {
+    match pix.word("status").as_str() {
+        "CREATED" | "IN_PROCESSING" => Ok(Stage::Pending),
+        "CONFIRMED" | "" => Ok(Stage::Paid),
+        "REJECTED" => Ok(Stage::Failed),
+        status => Err(Flaw::unknown("status", status)),
+    }
+}
+
+/// What a Pix says of its charge. A discount or a fine can make its amount another than the charge's.
+fn paid_charge(pix: &Node) -> Observation {
+    let mut seen = Observation::default();
+    seen.stage = stage_of(pix).ok().filter(|stage| *stage == Stage::Paid);
+    seen.paid_at = seen.stage.and(pix.time("time"));
+    seen
+}
+
 fn bare_pix(pix: &Node) -> Result<Observation, Flaw> {
-    let mut seen = match pix.word("status").as_str() {
-        "CONFIRMED" | "" => in_reais(pix, Stage::Paid)?,
-        status => return Err(Flaw::unknown("status", status)),
-    };
+    let mut seen = in_reais(pix, stage_of(pix)?)?;
     seen.payment_id = pix.text("endToEndId");
     // A charge tells its own money, and whatever is no payment is money going out.
     seen.is_no_sale = pix.child("charge").is_some() || pix.text("type").is_some_and(|sort| sort != "PAYMENT");
-    seen.paid_at = pix.time("time");
+    seen.paid_at = pix.time("time").filter(|_| seen.stage == Some(Stage::Paid));
     seen.reference = pix.object("pixQrCode").optional("correlationID")?;
     seen.has_reusable_reference = true;
     seen.proceeds.fee = pix.minor_units("fee", 2)?;
