@@ -10,6 +10,7 @@ use paylatch_runtime::SystemHost;
 
 use super::file::Statements;
 use crate::period::Period;
+use crate::statement::Reader;
 use crate::statement::api::Api;
 use crate::target::Target;
 
@@ -27,7 +28,7 @@ pub(super) async fn download(account: &str, period: &Period, target: &Target) ->
     let (first, last) = (range.start, range.end.min(SystemHost.now()) - Duration::from_millis(1));
     let own_dates = period.local(first)?.date().to_string()..=period.local(last)?.date().to_string();
 
-    let api = Api::of(account, target).await?;
+    let api = Api::of(account, &Reader::of(target)).await?;
     let mut statements = Statements::new(account.to_owned())?;
     for number in (first - OFFSET_MAX).millis() / DAY_MILLIS..=(last + OFFSET_MAX).millis() / DAY_MILLIS {
         let day = Timestamp::from_millis(number * DAY_MILLIS);

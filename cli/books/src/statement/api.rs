@@ -22,7 +22,7 @@ pub(crate) struct Api {
 }
 
 impl Api {
-    pub(super) async fn of(account: &str, reader: &Reader) -> Result<Self> {
+    pub(crate) async fn of(account: &str, reader: &Reader) -> Result<Self> {
         let name = format!("{account}.reconcile");
         let json = reader.sections.section(&name).await?;
         let settings = Section::new(&name, json.as_deref());

@@ -75,6 +75,10 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub(crate) fn of(target: &Target) -> Self {
+        Self { pipeline: target.pipeline.clone(), sections: target.sections.clone(), net: target.net.clone() }
+    }
+
     /// The statement that the command gives when it has only an account and a period.
     pub async fn of_period(&self, account: &str, period: Range<Timestamp>) -> Result<Statement> {
         read(account, &Question::new(&Args::default(), period, &self.pipeline)?, self).await
@@ -113,8 +117,7 @@ fn just_before(at: Timestamp) -> Timestamp {
 
 pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let question = Question::new(&args, args.period.range()?, &target.pipeline)?;
-    let reader =
-        Reader { pipeline: target.pipeline.clone(), sections: target.sections.clone(), net: target.net.clone() };
+    let reader = Reader::of(&target);
 
     let mut statements = Vec::new();
     let mut faults = Vec::new();
