@@ -90,6 +90,11 @@ Parameters:
     Type: String
     AllowedValues: ["true", "false"]
     Default: "false"
+  EnableConsole:
+    Description: Serve the console to your team, behind OpenID Connect. Give `sam build` the same value, or it is not built.
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "false"
   Architecture:
     Description: Give `sam build` the same value, or the binaries will not start.
     Type: String
@@ -190,6 +195,7 @@ Conditions:
   # <<<
   HasEventBridge: !Equals [!Ref EnableEventBridge, "true"]
   HasEffectQueue: !Equals [!Ref EnableEffectQueue, "true"]
+  HasConsole: !Equals [!Ref EnableConsole, "true"]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDomain: !Not [!Equals [!Ref DomainName, ""]]
   HasOwnTable: !Equals [!Ref ExistingTable, ""]
@@ -265,7 +271,7 @@ Resources:
         - >-
           {"v":1,"table":"${TableName}","queue_url":"${Queue}","dead_letter_queue_url":"${DeadLetterQueue}",
           "url":"${Url}","alarm_topic":"${AlarmTopic}","event_bus":"${Bus}","effect_queue_url":"${EffectQueueUrl}",
-          "architecture":"${Architecture}","providers":"${Providers}"}
+          "architecture":"${Architecture}","providers":"${Providers}","console":"${EnableConsole}"}
         - TableName: !If [HasOwnTable, !Ref Table, !Ref ExistingTable]
           Url: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
           Bus: !If [HasEventBridge, !Ref EventBus, ""]
@@ -1234,6 +1240,88 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*/*/v1/*
 
+  # ---- The team's console
+
+  # It reads one secret, its own at the OpenID Connect provider. It has the consumer make its lookups.
+  ConsoleFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasConsole
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: console}
+      SkipBuild: !If [HasConsole, false, true] # `sam build` pays no heed to a resource's Condition.
+    Properties:
+      CodeUri: functions/console
+      LoggingConfig: {LogGroup: !Ref ConsoleLogs}
+      MemorySize: 1024
+      Timeout: 30
+      Environment:
+        Variables:
+          PAYLATCH_URL: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
+          PAYLATCH_PROVIDERS: !Join
+            - ","
+            -
+              # >>> Each provider
+              - !If [HasYooBank, yoobank, ""]
+              - !If [HasHibouPay, hiboupay, ""]
+              - !If [HasInyo, inyo, ""]
+              - !If [HasStripe, stripe, ""]
+              - !If [HasMercadoPago, mercadopago, ""]
+              - !If [HasAdyen, adyen, ""]
+              - !If [HasAsaas, asaas, ""]
+              - !If [HasPayPal, paypal, ""]
+              - !If [HasMollie, mollie, ""]
+              - !If [HasSquare, square, ""]
+              - !If [HasRazorpay, razorpay, ""]
+              - !If [HasPaystack, paystack, ""]
+              - !If [HasWoovi, woovi, ""]
+              - !If [HasCustom, custom, ""]
+              # <<<
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: ["dynamodb:PutItem", "dynamodb:GetItem", "dynamodb:Query", "dynamodb:Scan"]
+              Resource: !If [HasOwnTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !If [HasOwnTable, !Sub "${Table.Arn}/index/*", !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/*"]
+            - {Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Queue.Arn}
+            - Effect: Allow
+              Action: ssm:GetParameter
+              Resource:
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paylatch/${AWS::StackName}/console
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paylatch/${AWS::StackName}/orders
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paylatch/${AWS::StackName}/timing
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paylatch/${AWS::StackName}/accounts
+  ConsoleLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasConsole
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+  ConsoleIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasConsole
+    Properties:
+      ApiId: !Ref Gateway
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ConsoleFunction.Arn
+      PayloadFormatVersion: "2.0"
+  ConsoleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasConsole
+    Properties: {ApiId: !Ref Gateway, RouteKey: ANY /console, Target: !Sub "integrations/${ConsoleIntegration}"}
+  ConsolePagesRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasConsole
+    Properties: {ApiId: !Ref Gateway, RouteKey: "ANY /console/{proxy+}", Target: !Sub "integrations/${ConsoleIntegration}"}
+  ConsolePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasConsole
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ConsoleFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*/*/console*
+
   # ---- Policies for people, which the stack attaches to nobody
 
   # Every command that works on a deployed stack. `doctor` and `config push` read the secrets, so an operator can too.
@@ -1553,6 +1641,36 @@ Resources:
       Namespace: AWS/Lambda
       MetricName: Throttles
       Dimensions: [{Name: FunctionName, Value: !Ref ApiFunction}]
+      Statistic: Sum
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+  ConsoleErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasConsole
+    Properties:
+      AlarmDescription: The console function crashed or timed out. See docs/runbook.md#function-errors
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref ConsoleFunction}]
+      Statistic: Sum
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+  ConsoleThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasConsole
+    Properties:
+      AlarmDescription: Lambda throttled the console function. See docs/runbook.md#throttles
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: !Ref ConsoleFunction}]
       Statistic: Sum
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
@@ -2081,6 +2199,13 @@ Outputs:
   ApiUrl:
     Description: The base of the merchant API, whose routes start with /v1.
     Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
+  ConsoleUrl:
+    Condition: HasConsole
+    Value: !If [HasDomain, !Sub "https://${DomainName}/console", !Sub "${Gateway.ApiEndpoint}/console"]
+  ConsoleRedirectUrl:
+    Condition: HasConsole
+    Description: Register this at your OpenID Connect provider.
+    Value: !If [HasDomain, !Sub "https://${DomainName}/console/callback", !Sub "${Gateway.ApiEndpoint}/console/callback"]
   GatewayUrl:
     Description: The gateway's own address, which works before DomainName is in the DNS.
     Value: !GetAtt Gateway.ApiEndpoint

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use paylatch_core::ports::{Host, Sections};
-use paylatch_core::settings::{Accounts, TookOver, section_names};
+use paylatch_core::settings::{Accounts, ConsoleSettings, TookOver, section_names};
 use paylatch_runtime::SystemHost;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -109,6 +109,11 @@ pub(crate) async fn run(command: Command, place: &Where, json: bool) -> Result<(
     for account in accounts_of(&sections).filter(|account| !target.layout.has_provider(provider_name(account))) {
         say(format!("The stack has no function for {account} yet, so its webhooks get 404. Run `paylatch deploy`."))?;
     }
+    match (has_console(&sections), target.layout.has_console()) {
+        (true, false) => say("The stack has no function for the console yet. Run `paylatch deploy`.")?,
+        (false, true) => say("The file has no [console], and the stack still has one. Run `paylatch deploy`.")?,
+        _ => {}
+    }
     if !plan.only_in_stack.is_empty() {
         say(format!("Only the stack has {}, which --prune would delete.", plan.only_in_stack.join(", ")))?;
     }
@@ -126,6 +131,10 @@ pub(crate) async fn run(command: Command, place: &Where, json: bool) -> Result<(
 /// Those that can receive webhooks.
 pub(super) fn accounts_of(sections: &FileSections) -> impl Iterator<Item = &str> {
     sections.keys().filter_map(|name| name.strip_suffix(".webhook"))
+}
+
+pub(super) fn has_console(sections: &FileSections) -> bool {
+    sections.contains_key(ConsoleSettings::SECTION)
 }
 
 pub(super) fn has_shop_url(sections: &FileSections) -> bool {

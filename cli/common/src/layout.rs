@@ -16,10 +16,16 @@ pub struct Layout {
     pub architecture: String,
     /// Separated by commas, with an empty place for each that is switched off.
     pub providers: String,
+    /// `true` if the stack serves the team's console.
+    pub console: String,
 }
 
 impl Layout {
     pub fn has_provider(&self, name: &str) -> bool {
         self.providers.split(',').any(|on| on == name)
+    }
+
+    pub fn has_console(&self) -> bool {
+        self.console == "true"
     }
 }

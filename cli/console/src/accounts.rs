@@ -7,7 +7,7 @@ use axum::response::Response;
 use futures::future::try_join_all;
 use maud::{Markup, html};
 use paylatch_core::settings::TookOver;
-use paylatch_core::{CatchUpState, Error, Filter, Pipeline};
+use paylatch_core::{CatchUpState, Error, Filter, Pipeline, Timestamp};
 
 use super::Console;
 use super::frame::{Failure, Tab};
@@ -68,7 +68,14 @@ async fn has_watched_payment(pipeline: &Pipeline, account: &str) -> bool {
 async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
     let unknown_types = unknown_types(pipeline, account).await?;
     let never_found = pipeline.never_found(account).await?.len();
-    let state = pipeline.catch_up_state(account).await;
+    let catching_up = match pipeline.catch_up_state(account).await {
+        Ok(state) => catching_up(state),
+        // Support staff and the team's console may not read the settings, which say how far it should have got.
+        Err(error) => match pipeline.catch_up_place(account).await? {
+            Some((through, problem)) => place(None, through, problem.as_deref()),
+            None => html! { (pill("plain", "Not known")) small { (Failure::from(error).message) } },
+        },
+    };
     let coming_takeover = match pipeline.took_over(account).await {
         Ok(TookOver::At(at)) if at > now() => Some(at),
         _ => None,
@@ -83,7 +90,7 @@ async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
                 }
             }
             td.whole data-name="Catching up" {
-                (catching_up(state))
+                (catching_up)
                 @if let Some(at) = coming_takeover { small { "Nothing is read before the takeover, at " (time(at)) "." } }
             }
             td.whole data-name="Events of an unknown type" {
@@ -96,21 +103,17 @@ async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
     })
 }
 
-fn catching_up(state: Result<Option<CatchUpState>, Error>) -> Markup {
-    match state {
-        Ok(Some(state)) => html! {
-            @if state.problem.is_some() {
-                (pill("bad", "Failing"))
-            } @else if state.lag.as_secs() > LAG_SECONDS_MAX {
-                (pill("warn", "Behind"))
-            } @else {
-                (pill("good", "Up to date"))
-            }
-            " Read as far as " (time(state.through))
-            @if let Some(problem) = &state.problem { small { (sentence(&clean(problem))) } }
-        },
-        Ok(None) => html! { (pill("plain", "Off")) },
-        // Support staff may not read the settings, which hold the account's key.
-        Err(error) => html! { (pill("plain", "Not known")) small { (Failure::from(error).message) } },
+fn catching_up(state: Option<CatchUpState>) -> Markup {
+    let Some(state) = state else { return pill("plain", "Off") };
+    let is_behind = state.lag.as_secs() > LAG_SECONDS_MAX;
+    let verdict = if is_behind { pill("warn", "Behind") } else { pill("good", "Up to date") };
+    place(Some(verdict), state.through, state.problem.as_deref())
+}
+
+fn place(verdict: Option<Markup>, through: Timestamp, problem: Option<&str>) -> Markup {
+    html! {
+        @if problem.is_some() { (pill("bad", "Failing")) } @else if let Some(verdict) = verdict { (verdict) }
+        " Read as far as " (time(through))
+        @if let Some(problem) = problem { small { (sentence(&clean(problem))) } }
     }
 }

@@ -10,6 +10,7 @@ use paylatch_core::{Error, Operator, PaymentKey, Pipeline};
 use serde::Deserialize;
 
 use super::Console;
+use super::forms::Signer;
 use super::frame::Failure;
 use super::notices::{Outcome, new_ticket};
 use super::parts::payment_link_after;
@@ -36,7 +37,7 @@ pub(crate) struct Signed {
     #[serde(default = "new_ticket")]
     pub(crate) ticket: String,
     #[serde(default)]
-    pub(crate) by: String,
+    by: String,
     #[serde(default)]
     pub(crate) note: String,
 }
@@ -63,8 +64,10 @@ pub(crate) struct Submitted {
 
 impl Console {
     pub(crate) fn authorize(&self, signed: &Signed) -> Result<Operator, Failure> {
-        if self.operator().is_none() {
-            return Err(Failure::new(StatusCode::FORBIDDEN, "this console is read-only"));
+        match self.operator() {
+            None => return Err(Failure::new(StatusCode::FORBIDDEN, "this console is read-only")),
+            Some(Signer::SignedIn(name)) => return Ok(Operator::new(&name, signed.note.trim())),
+            Some(Signer::Typed(_)) => {}
         }
         let by = signed.by.trim();
         if by.is_empty() {

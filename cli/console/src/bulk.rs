@@ -23,6 +23,8 @@ use super::{Console, rows, trouble};
 use crate::output::{clean, counted};
 
 const PAYMENTS_MAX: usize = 1000;
+/// API Gateway gives a function 30 seconds to answer.
+const TEAM_PAYMENTS_MAX: usize = 250;
 const AT_ONCE: usize = 8;
 const PROBLEMS_SHOWN: usize = 10;
 /// An action is only recorded, and the consumer does the rest. The tally waits this long for what comes of it.
@@ -52,7 +54,8 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(choice): Que
 async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> {
     let by = console.operator().filter(|_| choice.allows_bulk());
     let by = by.ok_or_else(|| Failure::bad("this list", "has no action for all of its payments"))?;
-    let (payments, next) = list::read(&console.pipeline, choice, PAYMENTS_MAX).await?;
+    let limit = if console.member().is_some() { TEAM_PAYMENTS_MAX } else { PAYMENTS_MAX };
+    let (payments, next) = list::read(&console.pipeline, choice, limit).await?;
     let mut reasons = BTreeMap::<_, usize>::new();
     for hold in payments.iter().filter_map(|payment| payment.hold.as_ref()) {
         *reasons.entry(hold.reason).or_default() += 1;

@@ -6,8 +6,16 @@ use paylatch_core::{DeliveryState, HoldReason, PaymentView};
 use super::notices::new_ticket;
 use super::parts::{payment_link, words};
 
+/// Whose name an action is recorded under.
+pub(crate) enum Signer {
+    /// The form offers this name, and takes any other.
+    Typed(String),
+    /// The form has no field for it.
+    SignedIn(String),
+}
+
 /// Offers only the actions that fit the payment as it stands.
-pub(crate) fn for_payment(payment: &PaymentView, by: &str, note: &str) -> Markup {
+pub(crate) fn for_payment(payment: &PaymentView, by: &Signer, note: &str) -> Markup {
     let reason = payment.hold.as_ref().map(|hold| hold.reason);
     let is_settled = |state: DeliveryState| matches!(state, DeliveryState::Delivered | DeliveryState::Dismissed);
     let settled: Vec<_> = payment.effects.iter().rev().filter(|it| is_settled(it.state)).map(|it| &it.effect).collect();
@@ -59,15 +67,17 @@ pub(crate) fn for_payment(payment: &PaymentView, by: &str, note: &str) -> Markup
 }
 
 /// The fields of a [`Signed`](super::actions::Signed).
-pub(crate) fn signature(by: &str, note: &str) -> Markup {
+pub(crate) fn signature(by: &Signer, note: &str) -> Markup {
     html! {
         // Enter in a field presses the first button. This one is disabled, so Enter decides nothing.
         input type="submit" disabled hidden;
         input type="hidden" name="ticket" value=(new_ticket());
         div.fields {
-            div.field {
-                label for="by" { "Your name" }
-                input id="by" name="by" value=(by) maxlength="60" required;
+            @if let Signer::Typed(name) = by {
+                div.field {
+                    label for="by" { "Your name" }
+                    input id="by" name="by" value=(name) maxlength="60" required;
+                }
             }
             div.field {
                 label for="note" { "Note for the timeline" }

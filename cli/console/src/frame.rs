@@ -8,8 +8,8 @@ use http::{StatusCode, header};
 use maud::{DOCTYPE, Markup, html};
 use paylatch_core::Error;
 
-use super::Console;
 use super::parts::sentence;
+use super::{Console, HOME, TEAM_ROOT};
 use crate::output::clean;
 
 /// The part of the navigation that a page belongs to.
@@ -27,7 +27,7 @@ pub(crate) enum Tab<'a> {
 }
 
 const TABS: [(Tab<'_>, &str, &str); 7] = [
-    (Tab::Overview, "Overview", ""),
+    (Tab::Overview, "Overview", HOME),
     (Tab::Payments, "Payments", "payments"),
     (Tab::Holds, "Holds", "payments?attention=held"),
     (Tab::Subscriptions, "Subscriptions", "payments?status=active"),
@@ -81,32 +81,28 @@ impl Console {
             Ok(content) => (StatusCode::OK, content),
             Err(failure) => (failure.status, self.failed(&failure)),
         };
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (title) " · " (self.name) " · Paylatch" }
-                    link rel="icon" href="data:,";
-                    link rel="stylesheet" href={ (self.root) "style.css" };
-                }
-                body {
-                    a.skip href="#content" { "Skip to the content" }
-                    (self.bar(tab))
-                    main id="content" tabindex="-1" { (content) }
-                    footer { "Times are in UTC." }
+        let body = html! {
+            a.skip href="#content" { "Skip to the content" }
+            (self.bar(tab))
+            main id="content" tabindex="-1" { (content) }
+            footer {
+                "Times are in UTC."
+                @if let Some(name) = self.member() {
+                    form method="post" action={ (self.root) "sign-out" } {
+                        span { "Signed in as " span.name { (clean(&name)) } }
+                        button { "Sign out" }
+                    }
                 }
             }
         };
-        (status, Html(page.into_string())).into_response()
+        document(status, &self.root, &format!("{title} · {}", self.name), &body)
     }
 
     fn bar(&self, present: Tab<'_>) -> Markup {
         let searched = if let Tab::Search(text) = present { text } else { "" };
         html! {
             header.bar {
-                a.brand href=(self.root) { "Paylatch" }
+                a.brand href={ (self.root) (HOME) } { "Paylatch" }
                 span.stack title="What this console works on" { (self.name) }
                 @if self.operator().is_none() { span.stack { "Read-only" } }
                 nav aria-label="Pages" {
@@ -133,13 +129,46 @@ impl Console {
                 @if failure.status == StatusCode::SERVICE_UNAVAILABLE && self.name == "dev" {
                     p { "If " code { "paylatch dev" } " has stopped, start it again and reload this page." }
                 }
-                p { a href=(self.root) { "Back to the overview" } }
+                p { a href={ (self.root) (HOME) } { "Back to the overview" } }
             }
         }
     }
 }
 
-pub(crate) async fn stylesheet() -> Response {
+fn document(status: StatusCode, root: &str, title: &str, body: &Markup) -> Response {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · Paylatch" }
+                link rel="icon" href="data:,";
+                link rel="stylesheet" href={ (root) "style.css" };
+            }
+            body { (body) }
+        }
+    };
+    (status, Html(page.into_string())).into_response()
+}
+
+/// A page of the team's console for a person who is not let in. It shows nothing of the stack, and has one link, which
+/// is a page under the root and the link's text.
+pub fn doorway(status: StatusCode, heading: &str, message: &str, (page, text): (&str, &str)) -> Response {
+    let body = html! {
+        header.bar.bare { span.brand { "Paylatch" } }
+        main {
+            section.card.empty {
+                h1 { (heading) }
+                p { (clean(message)) }
+                p { a.button href={ (TEAM_ROOT) (page) } { (text) } }
+            }
+        }
+    };
+    document(status, TEAM_ROOT, heading, &body)
+}
+
+pub async fn stylesheet() -> Response {
     ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("style.css")).into_response()
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use paylatch_verify::{Secrets, token};
 
 const POLICY: &str =
@@ -38,19 +38,25 @@ impl Guard {
     }
 
     fn admits(&self, method: &Method, path: &str, headers: &HeaderMap) -> bool {
-        let text = |name: HeaderName| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let host = text(header::HOST);
-        let only_reads = *method == Method::GET || *method == Method::HEAD;
+        let host = headers.get(header::HOST).and_then(|value| value.to_str().ok()).unwrap_or_default();
         self.hosts.iter().any(|ours| ours == host)
-            && (only_reads || text(header::ORIGIN).strip_prefix("http://") == Some(host))
+            && is_from_own_page(method, headers, &format!("http://{host}"))
             && token::verify(&self.token, path.split('/').nth(1).unwrap_or_default(), b"").is_ok()
     }
 }
 
+/// Any site may link to a page, and only the console's own pages may send a form.
+pub fn is_from_own_page(method: &Method, headers: &HeaderMap, origin: &str) -> bool {
+    *method == Method::GET || *method == Method::HEAD || headers.get(header::ORIGIN).is_some_and(|it| it == origin)
+}
+
 pub(crate) async fn protect(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let is_admitted = guard.admits(request.method(), request.uri().path(), request.headers());
-    let mut response =
-        if is_admitted { next.run(request).await } else { (StatusCode::FORBIDDEN, REFUSAL).into_response() };
+    harden(if is_admitted { next.run(request).await } else { (StatusCode::FORBIDDEN, REFUSAL).into_response() })
+}
+
+/// Has the browser keep the response from other sites, and out of its cache.
+pub fn harden(mut response: Response) -> Response {
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

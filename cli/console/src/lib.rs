@@ -1,9 +1,10 @@
-//! `paylatch console`: the operations as web pages on loopback, rendered here and free of scripts.
+//! The operations as web pages, rendered here and free of scripts. `paylatch console` serves them on loopback, and the
+//! console's function to a team.
 //!
-//! Every page is one segment below the run's token, so links are relative and never spell the token out. Ids and
-//! references travel in query strings, where no character of theirs can change the path.
+//! Every page is one segment below the root, which on loopback is the run's token. So links are relative and never spell
+//! the token out. Ids and references travel in query strings, where no character of theirs can change the path.
 
-#![expect(missing_docs, reason = "only the command uses this crate")]
+#![expect(missing_docs, reason = "only the command and the console's function use this crate")]
 
 mod accounts;
 mod actions;
@@ -36,16 +37,25 @@ use paylatch_books::finance;
 use paylatch_books::statement::Reader;
 use paylatch_common::{account, layout, loopback, output, period, story, target};
 use paylatch_core::ports::Sections;
+use paylatch_core::settings::ConsoleRole;
 use paylatch_core::{Error, Pipeline};
 use paylatch_runtime::Net;
 
+use self::forms::Signer;
+pub use self::frame::{doorway, stylesheet};
 use self::guard::Guard;
+pub use self::guard::{harden, is_from_own_page};
 use self::notices::Notices;
 use crate::account::provider_name;
 use crate::layout::Layout;
 use crate::loopback::listen;
 use crate::output::say;
 use crate::target::Target;
+
+/// The path that the team's console is under.
+pub const TEAM_ROOT: &str = "/console/";
+/// The first page. It has a name because a route of API Gateway cannot end in a slash.
+pub const HOME: &str = "overview";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,6 +75,8 @@ pub enum Access {
     /// Actions are recorded under this name, until a form gives another.
     Operator(String),
     ReadOnly,
+    /// The person has signed in under this name, which no form can change.
+    SignedIn(String, ConsoleRole),
 }
 
 /// What every page needs.
@@ -102,7 +114,7 @@ impl Console {
             name: name.to_owned(),
             layout,
             access,
-            notices: Notices::default(),
+            notices: Notices::in_memory(),
             statements: None,
             root: String::new(),
         }
@@ -131,11 +143,25 @@ impl Console {
         };
         let guard = Arc::new(Guard::new(&token, address.port())?);
         self.root = format!("/{token}/");
-        let console = Arc::new(self);
+        let router = self.router().layer(middleware::from_fn_with_state(guard, guard::protect));
+        tokio::spawn(axum::serve(listener, router).into_future());
+        Ok(format!("http://{address}/{token}/"))
+    }
 
-        let router = Router::new()
+    /// The pages under [`TEAM_ROOT`], with no guard: the caller has checked who asks, and from which site.
+    pub fn for_team(mut self) -> Router {
+        // The next request may reach another copy of the function.
+        self.notices = Notices::new(self.pipeline.memos());
+        TEAM_ROOT.clone_into(&mut self.root);
+        self.router()
+    }
+
+    fn router(self) -> Router {
+        let console = Arc::new(self);
+        Router::new()
             .route("/{token}", get(|uri: http::Uri| async move { Redirect::to(&format!("{}/", uri.path())) }))
             .route("/{token}/", get(overview::page))
+            .route("/{token}/overview", get(overview::page))
             .route("/{token}/payments", get(list::page))
             .route("/{token}/bulk", get(bulk::page).post(bulk::submit))
             .route("/{token}/search", get(search::page))
@@ -147,17 +173,23 @@ impl Console {
             .route("/{token}/accounts", get(accounts::page))
             .route("/{token}/style.css", get(frame::stylesheet))
             .layer(middleware::map_response_with_state(console.clone(), frame::dress_error))
-            .layer(middleware::from_fn_with_state(guard, guard::protect))
-            .with_state(console);
-        tokio::spawn(axum::serve(listener, router).into_future());
-        Ok(format!("http://{address}/{token}/"))
+            .with_state(console)
     }
 
-    /// The name that the last action was recorded under. `None`: the console is read-only.
-    fn operator(&self) -> Option<String> {
+    /// Who the next action is recorded under. `None`: the console is read-only.
+    fn operator(&self) -> Option<Signer> {
         match &*self.access.lock().unwrap_or_else(PoisonError::into_inner) {
-            Access::Operator(name) => Some(name.clone()),
-            Access::ReadOnly => None,
+            Access::Operator(name) => Some(Signer::Typed(name.clone())),
+            Access::SignedIn(name, ConsoleRole::Operator) => Some(Signer::SignedIn(name.clone())),
+            Access::SignedIn(_, ConsoleRole::Reader) | Access::ReadOnly => None,
+        }
+    }
+
+    /// Who has signed in. `None` on loopback.
+    fn member(&self) -> Option<String> {
+        match &*self.access.lock().unwrap_or_else(PoisonError::into_inner) {
+            Access::SignedIn(name, _) => Some(name.clone()),
+            Access::Operator(_) | Access::ReadOnly => None,
         }
     }
 

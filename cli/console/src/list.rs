@@ -134,8 +134,8 @@ pub(crate) async fn read(
 async fn content(console: &Console, title: &str, choice: &Choice) -> Result<Markup, Failure> {
     let (payments, next) = read(&console.pipeline, choice, PAGE_PAYMENTS).await?;
     let accounts = console.pipeline.accounts().await?;
-    let notice = console.notices.unseen(&choice.notice);
-    console.notices.mark_seen(&choice.notice);
+    let notice = console.notices.unseen(&choice.notice).await;
+    console.notices.mark_seen(&choice.notice).await;
     let offers_bulk = choice.allows_bulk() && console.operator().is_some() && !payments.is_empty();
     Ok(html! {
         @if next.is_some() { a.skip href="#older" { "Skip to the next page" } }

@@ -3,27 +3,29 @@
 //! Every form that is shown carries a ticket of its own. A double click sends the same ticket twice, and the second
 //! request then gets the first one's answer.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use http::StatusCode;
 use maud::{Markup, html};
 use paylatch_core::ports::Host;
-use paylatch_core::{DeliveryState, EffectType, PaymentView, Timestamp};
+use paylatch_core::{DeliveryState, EffectType, MemoryStore, Memos, PaymentView, Timestamp};
 use paylatch_runtime::SystemHost;
-use tokio::sync::OnceCell;
+use serde::{Deserialize, Serialize};
 
 use super::frame::Failure;
 use super::parts::now;
 
-const TICKETS_KEPT: usize = 1000;
+const TICKET_LIFE: Duration = Duration::from_secs(86_400);
+/// After this long, whoever ran a ticket's action is taken to have died.
+const RUNNING_TIME_MAX: Duration = Duration::from_secs(300);
+const BETWEEN_READS: Duration = Duration::from_millis(100);
 /// An action's work is done within a second or two. After this long, its page stops reloading itself.
 const FOLLOWED_SECONDS: u64 = 20;
 
 /// What an action did.
-#[derive(Clone)]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Outcome {
     Retried,
     /// There was nothing to send but what an operator had given up on.
@@ -58,26 +60,39 @@ impl Outcome {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Notice {
     outcome: Outcome,
     at: Timestamp,
 }
 
-#[derive(Default)]
-struct Entry {
-    ticket: String,
-    answer: OnceCell<Arc<Notice>>,
-    is_seen: AtomicBool,
+/// What has become of a ticket that was sent.
+#[derive(Serialize, Deserialize)]
+enum Ticket {
+    Running,
+    Unseen(Notice),
+    Seen(Notice),
 }
 
-#[derive(Default)]
-pub(crate) struct Notices(Mutex<VecDeque<Arc<Entry>>>);
+pub(crate) struct Notices(Memos);
 
 pub(crate) fn new_ticket() -> String {
     format!("{:016x}", SystemHost.random())
 }
 
+fn memo(ticket: &str) -> String {
+    format!("ticket {ticket}")
+}
+
 impl Notices {
+    pub(crate) fn new(memos: Memos) -> Self {
+        Self(memos)
+    }
+
+    pub(crate) fn in_memory() -> Self {
+        Self(Memos::new(Arc::new(MemoryStore::default()), Arc::new(SystemHost)))
+    }
+
     /// Runs the action, unless this ticket's has succeeded or is running. One that failed can be sent again, as after
     /// credentials have expired.
     ///
@@ -87,44 +102,52 @@ impl Notices {
         ticket: &str,
         action: BoxFuture<'static, Result<Outcome, Failure>>,
     ) -> Result<(), Failure> {
-        let entry = self.find_or_add(ticket);
         // A second click makes the browser drop the first request. In a task of its own, the action is not cut short.
-        let task = tokio::spawn(async move {
-            let act = async { action.await.map(|outcome| Arc::new(Notice { outcome, at: now() })) };
-            entry.answer.get_or_try_init(|| act).await?;
-            entry.is_seen.store(false, Ordering::Relaxed);
-            Ok(())
-        });
+        let task = tokio::spawn(run_once(self.0.clone(), memo(ticket), action));
         let broken = |_| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "the action broke off");
         task.await.map_err(broken)?
     }
 
     /// What the ticket's action did, unless a page has shown that for good.
-    pub(crate) fn unseen(&self, ticket: &str) -> Option<Arc<Notice>> {
-        let entry = self.find(ticket).filter(|entry| !entry.is_seen.load(Ordering::Relaxed))?;
-        entry.answer.get().cloned()
+    pub(crate) async fn unseen(&self, ticket: &str) -> Option<Notice> {
+        if ticket.is_empty() {
+            return None;
+        }
+        let Ok(Some(Ticket::Unseen(notice))) = self.0.get(&memo(ticket)).await else { return None };
+        Some(notice)
     }
 
-    pub(crate) fn mark_seen(&self, ticket: &str) {
-        if let Some(entry) = self.find(ticket) {
-            entry.is_seen.store(true, Ordering::Relaxed);
+    pub(crate) async fn mark_seen(&self, ticket: &str) {
+        if let Some(notice) = self.unseen(ticket).await {
+            // If this fails, a reload only shows the notice again.
+            self.0.set(&memo(ticket), &Ticket::Seen(notice), TICKET_LIFE).await.ok();
         }
     }
+}
 
-    fn find(&self, ticket: &str) -> Option<Arc<Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|entry| entry.ticket == ticket).cloned()
-    }
-
-    fn find_or_add(&self, ticket: &str) -> Arc<Entry> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(entry) = entries.iter().find(|entry| entry.ticket == ticket) {
-            return entry.clone();
+async fn run_once(
+    memos: Memos,
+    name: String,
+    action: BoxFuture<'static, Result<Outcome, Failure>>,
+) -> Result<(), Failure> {
+    let notice = loop {
+        if memos.add(&name, &Ticket::Running, RUNNING_TIME_MAX).await? {
+            match action.await {
+                Ok(outcome) => break Notice { outcome, at: now() },
+                Err(failure) => {
+                    memos.remove(&name).await.ok();
+                    return Err(failure);
+                }
+            }
         }
-        let entry = Arc::new(Entry { ticket: ticket.to_owned(), ..Entry::default() });
-        entries.truncate(TICKETS_KEPT - 1);
-        entries.push_front(entry.clone());
-        entry
-    }
+        match memos.get(&name).await? {
+            Some(Ticket::Unseen(notice) | Ticket::Seen(notice)) => break notice,
+            Some(Ticket::Running) | None => tokio::time::sleep(BETWEEN_READS).await,
+        }
+    };
+    // The action is done, so a notice that cannot be stored must not make it look as if it had failed.
+    memos.set(&name, &Ticket::Unseen(notice), TICKET_LIFE).await.ok();
+    Ok(())
 }
 
 impl Notice {

@@ -145,7 +145,7 @@ fn volume(chosen: &Span, times: &[Timestamp], now: Timestamp) -> Markup {
                 }
                 nav.segments aria-label="Period" {
                     @for span in SPANS {
-                        a href={ "./?span=" (span.code) } aria-current=[(span.code == chosen.code).then_some("true")] {
+                        a href={ "?span=" (span.code) } aria-current=[(span.code == chosen.code).then_some("true")] {
                             (span.name)
                         }
                     }

@@ -49,7 +49,7 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Que
         Err(failure) => return console.respond(Tab::Payments, "Payment", Err(failure)),
     };
     let payment = filed.payment.as_ref();
-    let notice = console.notices.unseen(&wanted.notice);
+    let notice = console.notices.unseen(&wanted.notice).await;
     let is_just_acted_on = notice.as_ref().is_some_and(|notice| notice.is_fresh());
     let reload_seconds = match payment {
         Some(payment) if is_just_acted_on && is_being_worked_on(payment) => Some(1),
@@ -57,7 +57,7 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Que
         _ => None,
     };
     if reload_seconds.is_none() {
-        console.notices.mark_seen(&wanted.notice);
+        console.notices.mark_seen(&wanted.notice).await;
     }
     // A reload would empty the form under the hands of whoever is filling it in.
     let by = console.operator().filter(|_| reload_seconds.is_none());
@@ -73,8 +73,8 @@ pub(crate) async fn after_failure(console: &Console, key: &PaymentKey, failure: 
     let Ok(filed) = Filed::read(&console.pipeline, key.clone()).await else {
         return console.respond(Tab::Payments, "Payment", Err(failure.clone()));
     };
-    let payment = filed.payment.as_ref().filter(|_| console.operator().is_some());
-    let form = payment.map(|payment| forms::for_payment(payment, &form.by, &form.note));
+    let offered = filed.payment.as_ref().zip(console.operator());
+    let form = offered.map(|(payment, by)| forms::for_payment(payment, &by, &form.note));
     let content = filed.content(console, Some(failure.notice()), form);
     (failure.status, console.respond(Tab::Payments, "Payment", Ok(content))).into_response()
 }

@@ -233,7 +233,7 @@ async fn offer(console: &Console, id: &str, provider: &str, note: &str) -> Resul
                 }
             }))
         }
-        @if let Some(by) = operator.as_deref().filter(|_| !accounts.is_empty()) {
+        @if let Some(by) = operator.as_ref().filter(|_| !accounts.is_empty()) {
             form.card.actions.wide method="post" action="ask" {
                 header { h2 { "Ask the provider" } }
                 (signature(by, note))

@@ -11,6 +11,7 @@ mod decide;
 mod error;
 mod listing;
 mod memory;
+mod memos;
 mod model;
 mod movement;
 pub mod ports;
@@ -28,6 +29,7 @@ pub use decide::operator::Operator;
 pub use error::Error;
 pub use listing::{ListEntry, ListPage, ListQuery, Listed, Lister, Report, ReportRow, Wanted};
 pub use memory::MemoryStore;
+pub use memos::Memos;
 pub use model::account::Account;
 pub use model::amount::{Amount, BadAmount};
 pub use model::codes::{

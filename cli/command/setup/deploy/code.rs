@@ -64,10 +64,10 @@ impl Code {
         }
     }
 
-    /// Gives the template to deploy.
-    pub(super) fn build(&self, architecture: Architecture) -> Result<PathBuf> {
+    /// Gives the template to deploy. `console` is the parameter that says whether the console is needed.
+    pub(super) fn build(&self, architecture: Architecture, console: &str) -> Result<PathBuf> {
         match self {
-            Self::Source => sam::build(architecture),
+            Self::Source => sam::build(architecture, console),
             Self::Bundle(_) | Self::Wheel(_) => Ok(self.template(architecture)),
         }
     }

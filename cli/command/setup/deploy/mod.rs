@@ -4,6 +4,7 @@
 mod architecture;
 mod cloud;
 mod code;
+mod console;
 mod endpoints;
 mod parameters;
 mod questions;
@@ -70,6 +71,7 @@ impl Args {
 fn parameter(text: &str) -> Result<String> {
     let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
     ensure!(name != "Architecture", "use --architecture");
+    ensure!(name != console::PARAMETER, "the console is enabled by [console] in paylatch.toml");
     let is_a_providers = PROFILES.iter().any(|profile| name == format!("Enable{}", profile.template_name()));
     ensure!(!is_a_providers, "a provider is enabled by its sections in paylatch.toml");
     // SAM refuses an empty value unless it is quoted.
@@ -112,6 +114,7 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
         say("It may be on another architecture now. Both work, and --architecture chooses.")?;
     }
     print_providers(&sections, deployed.as_ref())?;
+    console::print_change(&sections, deployed.as_ref())?;
     args.parameters.iter().try_for_each(|parameter| say(clean(&format!("Parameter: {parameter}"))))?;
     let plan = Plan::new(&sections, &site.parameters, Others::Keep).await?;
     plan.print()?;
@@ -130,7 +133,7 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
     let plan = Plan::new(&sections, &site.parameters, Others::Keep).await?;
     let mut endpoints = Endpoints::needing_work(&args, &sections, &site.parameters).await?;
 
-    let template = code.build(architecture)?;
+    let template = code.build(architecture, &console::switch(&sections))?;
     let deployment = Deployment {
         stack,
         region: site.region(),
@@ -156,6 +159,7 @@ pub(crate) async fn run(mut args: Args, place: &Where) -> Result<()> {
 
     say("\nThe settings are pushed. Checking the stack, which may take a minute to start.\n")?;
     let checked = doctor::run_when_started(&place.connect().await?).await;
+    console::print_addresses(&target.layout)?;
     endpoints.conclude(&sections, &target)?;
     checked.context("the stack is deployed, and is not ready")
 }
@@ -166,7 +170,7 @@ fn is_enabled(profile: &Profile, sections: &Sections) -> bool {
 
 fn own_parameters(sections: &Sections, architecture: Architecture) -> impl Iterator<Item = String> {
     let switch = |profile: &Profile| format!("Enable{}={}", profile.template_name(), is_enabled(profile, sections));
-    PROFILES.iter().map(switch).chain([format!("Architecture={}", architecture.name())])
+    PROFILES.iter().map(switch).chain([console::switch(sections), format!("Architecture={}", architecture.name())])
 }
 
 fn check_name(stack: &str) -> Result<()> {

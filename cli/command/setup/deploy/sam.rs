@@ -41,11 +41,11 @@ pub(super) fn check_installed(program: &Path, arguments: &[&str]) -> Result<()> 
 }
 
 /// Gives the built template.
-pub(super) fn build(architecture: Architecture) -> Result<PathBuf> {
+pub(super) fn build(architecture: Architecture, console: &str) -> Result<PathBuf> {
     // SAM's cache misses a change outside `functions/`. Cargo's own does not.
     let mut sam = Command::new(program());
     sam.args(["build", "--no-cached", "--template-file", TEMPLATE, "--build-dir", BUILD_FOLDER]);
-    run(sam.args(["--parameter-overrides", &format!("Architecture={}", architecture.name())]), "sam build")?;
+    run(sam.args(["--parameter-overrides", console, &format!("Architecture={}", architecture.name())]), "sam build")?;
     for function in std::fs::read_dir(BUILD_FOLDER)? {
         let binary = function?.path().join("bootstrap");
         if binary.exists() {

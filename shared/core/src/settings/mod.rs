@@ -1,5 +1,6 @@
 //! Settings, which come as named sections of JSON and can change while a function is warm.
 
+mod console;
 mod destination;
 mod section;
 mod sections;
@@ -9,6 +10,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub use console::{ConsoleRole, ConsoleSettings};
 pub use destination::EffectsSettings;
 pub(crate) use destination::{Also, Topic};
 pub use section::{Section, SettingsError, secure_url};
@@ -53,7 +55,7 @@ impl Settings {
 /// The name of every section. `accounts` comes last: written in this order, it never lists one that has no settings.
 pub fn section_names(providers: &[&dyn Provider], accounts: &Accounts) -> Vec<String> {
     let of_account = |name: String| [format!("{name}.webhook"), format!("{name}.reconcile")];
-    let common = ["effects", "api", "orders", "timing", Accounts::SECTION].map(String::from);
+    let common = ["effects", "api", "orders", "timing", ConsoleSettings::SECTION, Accounts::SECTION].map(String::from);
     accounts.of(providers).into_iter().flat_map(of_account).chain(common).collect()
 }
 
@@ -65,6 +67,7 @@ pub fn validate(section: &Section, providers: &[&dyn Provider]) -> Result<(), Se
         ("api", "", _) => ApiSettings::parse(section).map(drop),
         ("orders", "", _) => OrderSettings::parse(section).map(drop),
         ("timing", "", _) => Timing::parse(section).map(drop),
+        (ConsoleSettings::SECTION, "", _) => ConsoleSettings::parse(section).map(drop),
         (Accounts::SECTION, "", _) => Accounts::parse(section).map(drop),
         (_, "webhook", Some(provider)) => WebhookSettings::parse(section, provider).map(drop),
         (_, "reconcile", Some(provider)) => provider.configure(section).map(drop),

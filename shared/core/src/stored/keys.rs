@@ -70,6 +70,10 @@ pub(crate) fn erased(account: &str, customer: &str) -> Key {
     Key::new(format!("erased#{}", digest(&[account, customer], 16)), "e")
 }
 
+pub(crate) fn memo(name: &str) -> Key {
+    Key::new(format!("memo#{}", digest(&[name], 32)), "m")
+}
+
 pub(crate) fn announced() -> Key {
     Key::new("sweeper", "announced")
 }

@@ -51,6 +51,12 @@ impl Pipeline {
         Ok(Some(CatchUpState { through: cursor.through(), lag, problem: cursor.problem().map(str::to_owned) }))
     }
 
+    /// The `through` and the `problem` of that state, for a caller that may not read the account's settings.
+    pub async fn catch_up_place(&self, provider: &str) -> Result<Option<(Timestamp, Option<String>)>, Error> {
+        let cursor = self.ports.load::<CatchUp>(&keys::catch_up(provider)).await?;
+        Ok(cursor.map(|row| (row.record.through(), row.record.problem().map(str::to_owned))))
+    }
+
     /// Gives how much of `budget` it has spent.
     pub(super) async fn catch_up(&self, provider: &str, budget: usize, deadline: Timestamp) -> Result<usize, Error> {
         let reconcile = self.reconcile(provider).await?;

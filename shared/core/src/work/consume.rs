@@ -5,13 +5,14 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::join_all;
+use futures::future::{join, join_all};
 
 use super::Pipeline;
 use super::advance::{Caller, Turn};
 use super::deliver::Invocation;
 use super::inbox::{Opened, PendingNotification};
 use super::isolation::Waiter;
+use super::relay::SyncRequest;
 use crate::model::notification::Notification;
 use crate::model::outbox::Lease;
 use crate::model::payment::Payment;
@@ -110,7 +111,12 @@ impl Pipeline {
         let invocation = Invocation { effects, waiter, started_at: self.ports.host.now(), deadline };
         let mut unfinished = Unfinished::default();
         let mut batch = Batch::default();
+        let mut syncs = Vec::new();
         for (index, body) in bodies.iter().enumerate() {
+            if let Some(request) = SyncRequest::parse(body) {
+                syncs.push(request);
+                continue;
+            }
             match Pointer::parse(body) {
                 Ok(pointer) => batch.add(&pointer).indexes.push(index),
                 Err(bad) => {
@@ -142,7 +148,7 @@ impl Pipeline {
                 None => {}
             }
         }
-        self.work_all(&jobs, &invocation, &mut unfinished).await;
+        join(self.work_all(&jobs, &invocation, &mut unfinished), self.answer_all(&syncs)).await;
         // These come after the others, so that no payment has two turns at once under the same lease.
         self.follow_all(indirect, &invocation, &mut unfinished).await;
 
@@ -188,7 +194,7 @@ impl Pipeline {
 
     /// Keeps one record's error or panic from the others. `Err`: the queue should bring it back. `Ok(None)`: another
     /// try would end the same way until a person acts, so the alarm and the sweeper take it from here.
-    async fn guarded<T>(
+    pub(super) async fn guarded<T>(
         &self,
         payment: Option<&PaymentKey>,
         work: impl Future<Output = Result<T, Error>>,

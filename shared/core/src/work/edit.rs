@@ -1,11 +1,16 @@
 //! Writing a payment or an order, on condition that nobody else has since it was read.
 
-use super::Pipeline;
+use std::time::Duration;
+
 use super::allotment::Afterwards;
+use super::{Pipeline, ProviderKeys};
 use crate::model::order::Order;
 use crate::model::payment::Payment;
 use crate::stored::{Archived, FORMAT, Pointer, ROUNDS_MAX, Record, Row, keys};
 use crate::{Error, Kind, PaymentKey, Reference};
+
+/// About how long a consumer takes to finish a turn that it has begun.
+const TURN_TIME: Duration = Duration::from_millis(200);
 
 impl Pipeline {
     /// Edits a payment, which is created if need be, and prompts the consumer for whatever that made due.
@@ -32,7 +37,10 @@ impl Pipeline {
         for _ in 0..ROUNDS_MAX {
             let mut row = self.row_for_writing(key, kind).await?;
             if row.record.allotment.due.is_some() {
-                if Box::pin(self.finish_turn(&mut row, Afterwards::Decide)).await? {
+                // Finishing a turn takes the account's settings, and those are stored with its key.
+                if self.keys == ProviderKeys::Withheld {
+                    self.ports.host.sleep(TURN_TIME).await;
+                } else if Box::pin(self.finish_turn(&mut row, Afterwards::Decide)).await? {
                     self.follow_up(&row.record, 0).await;
                 }
                 continue;

@@ -23,6 +23,7 @@ mod receive;
 mod reindex;
 mod relatives;
 mod sales;
+mod relay;
 mod scan;
 mod sweep;
 mod sync;
@@ -44,10 +45,10 @@ use crate::decide::{DecisionInput, LookupOutcome};
 use crate::model::evidence::Trigger;
 use crate::model::health::slow_lanes_among;
 use crate::model::payment::Payment;
-use crate::ports::{Http, Ports, Signal};
-use crate::settings::{Accounts, Also, ApiSettings, EffectsSettings, OrderSettings, Settings, Timing};
+use crate::ports::{Http, Ports, Signal, Unavailable};
+use crate::settings::{Accounts, Also, ApiSettings, ConsoleSettings, EffectsSettings, OrderSettings, Settings, Timing};
 use crate::stored::{Row, keys};
-use crate::{Error, Kind, PaymentKey, Provider, Reconcile, Timestamp, provider_of};
+use crate::{Error, Kind, Memos, PaymentKey, Provider, Reconcile, Timestamp, provider_of};
 
 /// Kept back from every deadline, to record what happened.
 const RESERVE: Duration = Duration::from_millis(1500);
@@ -62,6 +63,14 @@ pub struct Pipeline {
     settings: Settings,
     experience: isolation::Experience,
     slow_lanes: usize,
+    keys: ProviderKeys,
+}
+
+/// Whether a pipeline may read the `reconcile` sections, which hold the providers' keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ProviderKeys {
+    Readable,
+    Withheld,
 }
 
 /// The settings that a decision depends on.
@@ -98,6 +107,7 @@ impl Pipeline {
             settings: Settings::new(ports.sections.clone()),
             experience: isolation::Experience::default(),
             slow_lanes: slow_lanes_among(DEFAULT_CONSUMERS),
+            keys: ProviderKeys::Readable,
             ports,
             http,
             providers: providers.to_vec(),
@@ -109,6 +119,23 @@ impl Pipeline {
     pub fn among(mut self, consumers: usize) -> Self {
         self.slow_lanes = slow_lanes_among(consumers);
         self
+    }
+
+    /// For a function that must not read the providers' keys. It can still query and take operators' actions, and it
+    /// leaves the lookup of [`sync_by`](Self::sync_by) to the consumer.
+    #[must_use]
+    pub fn without_keys(self) -> Self {
+        Self { keys: ProviderKeys::Withheld, ..self }
+    }
+
+    /// Those of its table.
+    pub fn memos(&self) -> Memos {
+        Memos::new(self.ports.store.clone(), self.ports.host.clone())
+    }
+
+    /// The `console` section.
+    pub async fn console_settings(&self) -> Result<Arc<ConsoleSettings>, Error> {
+        self.settings.get(ConsoleSettings::SECTION, ConsoleSettings::parse).await
     }
 
     /// The `api` section.
@@ -170,6 +197,9 @@ impl Pipeline {
 
     async fn reconcile(&self, name: &str) -> Result<Arc<Reconcile>, Error> {
         let provider = self.provider(name)?;
+        if self.keys == ProviderKeys::Withheld {
+            return Err(Unavailable::new("read the account's key", "the team's console is given none").into());
+        }
         self.settings.get(&format!("{name}.reconcile"), |section| provider.configure(section)).await
     }
 

@@ -1,6 +1,6 @@
 //! Operators' actions. Each is one write to the payment, and the consumer does the rest.
 
-use super::Pipeline;
+use super::{Pipeline, ProviderKeys};
 use crate::decide::operator;
 use crate::model::notification::Notification;
 use crate::model::outbox_entry::OutboxEntry;
@@ -45,7 +45,10 @@ impl Pipeline {
 
     /// A [`sync`](Self::sync) that the timeline records, with who asked for it and why.
     pub async fn sync_by(&self, key: &PaymentKey, operator: &Operator) -> Result<PaymentView, Error> {
-        let confirmed = self.sync(key).await?.confirmed;
+        let confirmed = match self.keys {
+            ProviderKeys::Readable => self.sync(key).await?.confirmed,
+            ProviderKeys::Withheld => Some(self.sync_through_consumer(key).await?),
+        };
         Ok(PaymentView { confirmed, ..self.act(key, operator, operator::note_sync).await? })
     }
 

@@ -6,7 +6,8 @@ use aws_lambda_events::apigw::{
     ApiGatewayProxyRequest, ApiGatewayProxyResponse, ApiGatewayV2httpRequest, ApiGatewayV2httpResponse,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::header::COOKIE;
+use bytes::Bytes;
+use http::header::{COOKIE, SET_COOKIE};
 use http::{HeaderValue, Method, Response};
 use paylatch_core::ports::Host;
 use paylatch_core::{Incoming, Timestamp};
@@ -84,8 +85,19 @@ impl Request {
         Some(rest.split_once('/').map_or((rest, None), |(provider, label)| (provider, Some(label))))
     }
 
+    /// `None`: its path or its query is not fit for a URL.
+    pub(super) fn to_http(&self) -> Option<http::Request<Bytes>> {
+        let query = &self.incoming.query;
+        let target = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let mut request = http::Request::new(self.incoming.body.clone());
+        *request.uri_mut() = target.parse().ok()?;
+        *request.method_mut() = self.method.clone();
+        *request.headers_mut() = self.incoming.headers.clone();
+        Some(request)
+    }
+
     pub(super) fn reply(&self, response: Response<String>) -> Reply {
-        let (head, body) = response.into_parts();
+        let (mut head, body) = response.into_parts();
         match self.format {
             Format::V1 => {
                 let mut reply = ApiGatewayProxyResponse::default();
@@ -97,6 +109,10 @@ impl Request {
             Format::V2 => {
                 let mut reply = ApiGatewayV2httpResponse::default();
                 reply.status_code = head.status.as_u16().into();
+                // This format has one value for each header, and a list of its own for cookies.
+                let cookies = head.headers.get_all(SET_COOKIE).iter().filter_map(|cookie| cookie.to_str().ok());
+                reply.cookies = cookies.map(str::to_owned).collect();
+                head.headers.remove(SET_COOKIE);
                 reply.headers = head.headers;
                 reply.body = Some(body.into());
                 Reply::V2(reply)

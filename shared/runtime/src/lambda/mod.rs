@@ -4,11 +4,15 @@ mod environment;
 mod gateway;
 mod receiving;
 
+use std::sync::Arc;
+
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use futures::future::join3;
+use bytes::Bytes;
+use http::{Request, Response};
 use lambda_runtime::{LambdaEvent, service_fn};
-use paylatch_core::ports::Effects;
-use paylatch_core::{Provider, Webhook};
+use paylatch_core::ports::{Effects, Http};
+use paylatch_core::{Pipeline, Provider, Webhook};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -126,6 +130,26 @@ impl Functions {
             environment.begin(&event.context);
             let request = gateway::Request::read(&event.payload)?;
             let response = crate::api::serve(&pipeline, &request.method, &request.path, &request.incoming).await;
+            Ok::<_, Error>(request.reply(response))
+        }))
+        .await
+    }
+
+    /// Serves web pages from API Gateway. `start` is given the function's pipeline and its HTTP client, and gives
+    /// what answers each request.
+    pub async fn pages<S>(self, start: impl FnOnce(Pipeline, Arc<dyn Http>) -> S) -> Result<(), Error>
+    where
+        S: AsyncFn(Request<Bytes>) -> Response<String>,
+    {
+        let environment = Environment::read()?;
+        let serve = start(environment.pipeline(&self.providers), environment.http.clone());
+        lambda_runtime::run(service_fn(async |event: LambdaEvent<Box<RawValue>>| {
+            environment.begin(&event.context);
+            let request = gateway::Request::read(&event.payload)?;
+            let response = match request.to_http() {
+                Some(http_request) => serve(http_request).await,
+                None => Response::builder().status(400).body("The address is damaged.\n".to_owned())?,
+            };
             Ok::<_, Error>(request.reply(response))
         }))
         .await
