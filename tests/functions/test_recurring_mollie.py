@@ -72,6 +72,12 @@ def test_first_cycle_after_a_free_mandate_pays_the_order(mollie: Account) -> Non
     assert mollie.dev.shop.types(buyer.mandate["id"]) == []
 
 
+def test_first_cycle_after_a_mandate_for_a_cent_pays_the_order(mollie: Account) -> None:
+    buyer = Subscriber(mollie, "0.01")
+    del buyer.mandate["metadata"]
+    has(mollie.told(buyer.bill(), "payment.paid"), fulfil=True, order_check="matched")
+
+
 def test_subscription_is_followed_with_no_event_of_its_own(mollie: Account) -> None:
     buyer = Subscriber(mollie, "12.00")
     buyer.bill(-0.2)

@@ -100,6 +100,15 @@ def test_parts_fulfil_with_the_last(razorpay: Account, event: str) -> None:
     has(razorpay.told(rest, "payment.paid"), fulfil=True, amount="700.00")
 
 
+@pytest.mark.parametrize("is_deposit_heard_of", [False, True])
+def test_balance_fulfils_after_a_deposit_from_before_the_takeover(razorpay: Account, is_deposit_heard_of: bool) -> None:
+    whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR"))
+    deposit, balance = payment(razorpay, whole, 20000, created_at=seconds(-9)), payment(razorpay, whole, 70000)
+    if is_deposit_heard_of:
+        assert razorpay.types(deposit["id"]) == []
+    has(razorpay.told(announce(razorpay, balance), "payment.paid"), fulfil=True, amount="700.00")
+
+
 @pytest.mark.parametrize("charged", [81000, 92124], ids=["offer", "buyer's fee"])
 def test_order_that_razorpay_calls_paid_is_no_mismatch(razorpay: Account, charged: int) -> None:
     whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR"))

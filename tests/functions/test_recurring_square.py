@@ -152,6 +152,14 @@ def test_part_does_not_fulfil_while_the_rest_is_undecided(square: Account, rest:
     has(square.told(announce(square, gift), "payment.part_paid"), fulfil=False)
 
 
+@pytest.mark.parametrize("tender", [{"type": "CASH"}, {"type": "CARD", "created_at": moment(-9)}], ids=["cash", "old"])
+def test_last_part_fulfils_though_the_deposit_is_never_told(square: Account, tender: Json) -> None:
+    whole = order(square, 4000, reference_id=square.order("40.00", "USD"))
+    whole["tenders"].append({"payment_id": new("P"), "amount_money": cents(1500)} | tender)
+    told = square.told(announce(square, payment(square, whole, 2500)), "payment.paid")
+    assert (told["fulfil"], told["amount"], told["order"]["status"]) == (True, "25.00", "paid")
+
+
 def test_order_at_another_price_is_held(square: Account) -> None:
     whole = order(square, 3240, reference_id=square.order("40.00", "USD"), total_tax_money=cents(240))
     has(square.told(announce(square, payment(square, whole, 3240)), "payment.held"), fulfil=False)

@@ -170,6 +170,13 @@ def test_a_session_is_judged_by_its_price_before_promotion_and_tax(stripe: Accou
     assert stripe.types("pi_1") == [effect]
 
 
+def test_a_tip_at_a_card_reader_is_no_part_of_the_price(stripe: Account) -> None:
+    tipped = intent(stripe, 2000, metadata={"order_id": ORDER}, amount_details={"tip": {"amount": 200}})
+    announce(stripe, "payment_intent.succeeded", tipped)
+
+    assert stripe.told("pi_1", "payment.paid")["order_check"] == "matched"
+
+
 def test_an_invoice_that_is_paid_by_wire_pays_the_order(stripe: Account) -> None:
     subscription(stripe)
     bill = invoice(stripe, "in_1", 1800, billing_reason="subscription_create", amount_paid_off_stripe=1800)

@@ -2,6 +2,8 @@
 
 use paylatch_core::{Amount, Observation, Origin, PaymentId, Purchase, Timestamp};
 
+use crate::described::Asking;
+
 /// `paid` has the id and the time of each bill that brought money. The list may not show the bill itself yet, in which
 /// case all that it does show came before.
 pub(crate) fn origin_among(own_id: &str, paid: impl IntoIterator<Item = (String, Option<Timestamp>)>) -> Origin {
@@ -11,10 +13,29 @@ pub(crate) fn origin_among(own_id: &str, paid: impl IntoIterator<Item = (String,
     if others.iter().any(|(_, at)| is_earlier(*at)) { Origin::Renewal } else { Origin::Invoice }
 }
 
-/// Makes the payment one part of a bill, whose prices it has already. The parts add up to the total by themselves, and
-/// a price before a tax or a discount counts only once they have all come.
-pub(crate) fn add_as_a_part(seen: &mut Observation, bill: String, total: Amount, others: Vec<(PaymentId, Amount)>) {
-    let paid: Amount = others.iter().map(|(_, amount)| *amount).chain(seen.amount).sum();
-    seen.prices.retain(|price| paid >= total && *price != total);
-    seen.purchase = Some(Purchase::new(bill, total, others));
+/// Another payment of the same bill, which has brought money.
+pub(crate) struct Part {
+    pub(crate) id: PaymentId,
+    pub(crate) amount: Amount,
+    /// The order may never count it, because it is cash or from before the takeover.
+    pub(crate) is_unseen: bool,
+}
+
+/// Makes the payment one part of a bill, whose prices it has already. They count only once all the parts have come,
+/// and the total only if the order cannot add the parts up by itself.
+pub(crate) fn add_as_a_part(
+    asking: Asking<'_>,
+    seen: &mut Observation,
+    bill: String,
+    total: Amount,
+    others: Vec<Part>,
+) {
+    let paid: Amount = others.iter().map(|part| part.amount).chain(seen.amount).sum();
+    // The old handler's deposit must not complete an order that a later part has to fulfil.
+    let settles = paid >= total && !asking.is_before_takeover(seen.paid_at.or(seen.created_at));
+    seen.prices.retain(|price| settles && *price != total);
+    if settles && others.iter().any(|part| part.is_unseen) {
+        seen.prices.push(total);
+    }
+    seen.purchase = Some(Purchase::new(bill, total, others.into_iter().map(|part| (part.id, part.amount)).collect()));
 }

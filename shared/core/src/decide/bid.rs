@@ -67,7 +67,8 @@ impl Bid<'_> {
         let is_a_part = |stake: &Stake| {
             matches!(stake.portion, Portion::Share | Portion::DecidingShare) && stake.prices == self.stake.prices
         };
-        let follows_a_part = order.stakes().any(|(key, stake)| Some(key) == order.payer() && is_a_part(stake));
+        let follows_a_part =
+            order.stakes().any(|(key, stake)| Some(key) == order.payer() && !stake.is_old && is_a_part(stake));
         let has_room = order.stakes().count() == 1 || order.covered() < terms.amount;
         is_a_part(self.stake) && follows_a_part && has_room
     }

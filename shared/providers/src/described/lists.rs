@@ -34,7 +34,6 @@ pub(super) struct Lists {
     pub(super) api: Api,
     /// Every list is read once with each of these in its query.
     pub(super) filters: Vec<String>,
-    pub(super) took_over_at: Timestamp,
 }
 
 #[async_trait]
@@ -212,7 +211,7 @@ impl Lists {
             }
             // The old handler has dealt with a dispute that has not moved since the takeover.
             (RowsAre::Disputes, _, Some(format))
-                if wanted == Wanted::Money || at.is_none_or(|at| at >= self.took_over_at) =>
+                if wanted == Wanted::Money || at.is_none_or(|at| at >= self.api.took_over_at) =>
             {
                 let mut seen = Observation::default();
                 // One that cannot be read says only that something changed. Its lookup then holds it, with the cause.

@@ -22,6 +22,7 @@ pub(super) struct Api {
     pub(super) events: Events,
     pub(super) format: PaymentFormat,
     pub(super) supplement: Option<&'static dyn Supplement>,
+    pub(super) took_over_at: Timestamp,
 }
 
 #[async_trait]
@@ -86,7 +87,8 @@ fn own_path(template: &Template, scope: Scope<'_>) -> Result<String, LookupError
 
 impl Api {
     fn asking<'a>(&'a self, http: &'a dyn Http, known: Known<'a>, now: Timestamp) -> Asking<'a> {
-        Asking { calls: self.client.calls(http, now), known, reference_key: &self.events.reference_key, now }
+        let calls = self.client.calls(http, now);
+        Asking { calls, known, reference_key: &self.events.reference_key, now, took_over_at: self.took_over_at }
     }
 
     async fn payment(&self, asking: Asking<'_>, scope: Scope<'_>) -> Result<Observation, LookupError> {

@@ -162,11 +162,11 @@ impl Provider for Described {
         Endpoint::under(section, base_url, "")?;
         let Some(api_key) = &keys.api_key else { return Ok(reconcile) };
         let client = Client::new(api, &Credentials { base_url, api_key, headers: &keys.headers }, section)?;
-        let api = lookup::Api { client: Arc::new(client), events, format, supplement: self.supplement };
+        let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);
+        let api = lookup::Api { client: Arc::new(client), events, format, supplement: self.supplement, took_over_at };
         if !description.lists.is_empty() {
             let filters = list_filters(&keys, section)?;
-            let took_over_at = keys.took_over_at.moment(Timestamp::MAX).unwrap_or(Timestamp::MIN);
-            reconcile.lister = Some(Box::new(lists::Lists { api: api.clone(), filters, took_over_at }));
+            reconcile.lister = Some(Box::new(lists::Lists { api: api.clone(), filters }));
         }
         reconcile.lookup = Some(Box::new(api));
         Ok(reconcile)

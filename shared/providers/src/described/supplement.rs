@@ -64,6 +64,7 @@ pub(crate) struct Asking<'a> {
     pub(crate) known: Known<'a>,
     pub(crate) reference_key: &'a str,
     pub(crate) now: Timestamp,
+    pub(super) took_over_at: Timestamp,
 }
 
 impl Asking<'_> {
@@ -95,6 +96,10 @@ impl Asking<'_> {
     /// Whether this lookup decides how the shop first hears of the money. After that, further calls would add nothing.
     pub(crate) fn is_new_money(&self, seen: &Observation) -> bool {
         seen.stage == Some(Stage::Paid) && !self.known.is_told_as_paid
+    }
+
+    pub(crate) fn is_before_takeover(&self, time: Option<Timestamp>) -> bool {
+        time.is_some_and(|time| time < self.took_over_at)
     }
 
     pub(crate) fn reference_in(&self, metadata: &Node) -> Result<Option<Reference>, Flaw> {

@@ -141,9 +141,10 @@ async fn was_paid_with_the_mandate(
         let own = asking.reference_in(payment.object("metadata")).ok().flatten();
         own.as_ref().zip(reference).is_none_or(|(own, reference)| own == reference)
     };
-    Ok(payments
-        .iter()
-        .any(|it| it.child("subscriptionId").is_none() && has_brought_money(it) && may_be_for_this_order(it)))
+    // Only cards and PayPal give a mandate for nothing. With a bank's method, a trial starts with a cent or two.
+    let is_a_token = |payment: &Node| matches!(payment.object("amount").word("value").as_str(), "0.01" | "0.02");
+    let mut own = payments.iter().filter(|it| it.child("subscriptionId").is_none() && !is_a_token(it));
+    Ok(own.any(|it| has_brought_money(it) && may_be_for_this_order(it)))
 }
 
 /// A terminal adds the tip to the payment's amount. Only Mollie can write a line of that type.

@@ -7,11 +7,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
-use paylatch_core::{
-    Amount, Currency, Fee, LookupError, Observation, Origin, PaymentId, Purchase, Reference, Refunded, Stage, Status,
-};
+use paylatch_core::{Amount, Currency, Fee, LookupError, Observation, Origin, Reference, Refunded, Stage, Status};
 
-use crate::bills;
+use crate::bills::{self, Part};
 use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node};
 
@@ -34,7 +32,7 @@ impl Supplement for PayPal {
     ) -> Result<(), LookupError> {
         let (id, related) = (capture.word("id"), capture.at("/supplementary_data/related_ids"));
         if let Some(invoice) = asking.known.invoice.filter(|_| asking.is_new_money(seen)) {
-            return add_invoice(&asking.get("its invoice", INVOICE, &[invoice]).await?, &id, seen);
+            return add_invoice(asking, &asking.get("its invoice", INVOICE, &[invoice]).await?, &id, seen);
         }
         let Some(order_id) = related.text("order_id") else {
             let has_news = !asking.known.is_told_as_paid || capture.word("status").ends_with("REFUNDED");
@@ -44,7 +42,7 @@ impl Supplement for PayPal {
         let may_be_a_part = related.child("authorization_id").is_some() || capture.flag("final_capture") == Some(false);
         if may_be_a_part && asking.is_new_money(seen) {
             let order = asking.get_if_shown("its order", ORDER, &[&order_id]).await?;
-            seen.purchase = purchase(&order.unwrap_or_default(), capture)?;
+            add_order(asking, &order.unwrap_or_default(), capture, seen)?;
         }
         Ok(())
     }
@@ -182,7 +180,7 @@ async fn refunded(asking: Asking<'_>, sale_id: &str) -> Result<Amount, LookupErr
     Ok(try_join_all(calls).await?.into_iter().sum())
 }
 
-fn add_invoice(invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(), LookupError> {
+fn add_invoice(asking: Asking<'_>, invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(), LookupError> {
     let detail = invoice.object("detail");
     seen.reference = detail.optional::<Reference>("reference")?.or(detail.optional("invoice_number")?);
     let total: Amount = invoice.object("amount").required("value")?;
@@ -190,27 +188,36 @@ fn add_invoice(invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(
     seen.prices.extend(invoice.at("/amount/breakdown/item_total").optional::<Amount>("value")?);
     if seen.amount < Some(total) {
         let others = invoice.at("/payments/transactions").items().iter().filter(|it| it.word("payment_id") != own_id);
-        let parts = others.map(|it| Ok((it.required("payment_id")?, it.object("amount").required("value")?)));
-        let parts: Vec<(PaymentId, Amount)> = parts.collect::<Result<_, Flaw>>()?;
-        bills::add_as_a_part(seen, invoice.word("id"), total, parts);
+        let mut parts = Vec::new();
+        for other in others {
+            let start_of_day = format!("{}T00:00:00Z", other.word("payment_date")).parse().ok();
+            let (id, amount) = (other.required("payment_id")?, other.object("amount").required("value")?);
+            parts.push(Part { id, amount, is_unseen: asking.is_before_takeover(start_of_day) });
+        }
+        bills::add_as_a_part(asking, seen, invoice.word("id"), total, parts);
     }
     Ok(())
 }
 
-/// `None` if the capture is all that its part of the order will bring.
-fn purchase(order: &Node, own: &Node) -> Result<Option<Purchase>, Flaw> {
+/// It adds nothing if the capture is all that its part of the order will bring.
+fn add_order(asking: Asking<'_>, order: &Node, own: &Node, seen: &mut Observation) -> Result<(), Flaw> {
     let captures = |unit: &Node| unit.at("/payments/captures").items().to_vec();
     let is_own = |capture: &Node| capture.word("id") == own.word("id");
     let Some(unit) = order.objects("purchase_units")?.iter().find(|unit| captures(unit).iter().any(is_own)) else {
-        return Ok(None);
+        return Ok(());
     };
     let total: Amount = unit.object("amount").required("value")?;
     let mut parts = Vec::new();
     for other in captures(unit).iter().filter(|it| !is_own(it) && PAID.contains(&it.word("status").as_str())) {
-        parts.push((other.required("id")?, other.object("amount").required("value")?));
+        let is_kept = other.word("status") != "REFUNDED";
+        let amount = if is_kept { other.object("amount").required("value")? } else { Amount::ZERO };
+        let is_unseen = asking.is_before_takeover(other.time("create_time"));
+        parts.push(Part { id: other.required("id")?, amount, is_unseen });
     }
     let has_others = !parts.is_empty() || own.flag("final_capture") == Some(false);
-    let is_split = has_others && own.object("amount").required::<Amount>("value")? < total;
-    Ok(is_split
-        .then(|| Purchase::new(format!("purchase-{}-{}", order.word("id"), unit.word("reference_id")), total, parts)))
+    if has_others && own.object("amount").required::<Amount>("value")? < total {
+        let bill = format!("purchase-{}-{}", order.word("id"), unit.word("reference_id"));
+        bills::add_as_a_part(asking, seen, bill, total, parts);
+    }
+    Ok(())
 }

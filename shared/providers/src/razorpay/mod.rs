@@ -3,9 +3,9 @@
 
 use async_trait::async_trait;
 use futures::future::try_join;
-use paylatch_core::{Amount, LookupError, Observation, Origin, Purchase, Status};
+use paylatch_core::{Amount, LookupError, Observation, Origin, Status};
 
-use crate::bills;
+use crate::bills::{self, Part};
 use crate::described::{Asking, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
@@ -80,17 +80,18 @@ async fn add_order(
         .iter()
         .filter(|it| it.word("id") != payment.word("id") && it.word("status") == "captured")
     {
-        parts.push((
-            other.required("id")?,
-            other.minor_units("amount", decimals)?.ok_or_else(|| Flaw::missing("amount"))?,
-        ));
+        parts.push(Part {
+            id: other.required("id")?,
+            amount: other.minor_units("amount", decimals)?.ok_or_else(|| Flaw::missing("amount"))?,
+            is_unseen: asking.is_before_takeover(other.unix_time("created_at")),
+        });
     }
     let is_counted = order.minor_units("amount_paid", decimals)?.unwrap_or(Amount::ZERO) >= came;
     if parts.is_empty() && order.word("status") == "paid" {
         // An offer has lowered it.
         seen.prices.push(total);
     } else if is_counted || order.flag("partial_payment") == Some(true) {
-        seen.purchase = Some(Purchase::new(format!("purchase-{}", order.word("id")), total, parts));
+        bills::add_as_a_part(asking, seen, format!("purchase-{}", order.word("id")), total, parts);
     } else {
         return Err(LookupError::Failed("its order does not count it yet".to_owned(), None));
     }

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Stage, Status};
 use serde_json::json;
 
-use crate::bills;
+use crate::bills::{self, Part};
 use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
@@ -31,7 +31,7 @@ impl Supplement for Square {
             if is_gift_card && payment.child("order_id").is_some() && *order == Node::Absent {
                 return Err(LookupError::Failed("the provider does not show its order".to_owned(), None));
             }
-            add_order(order.object("order"), &payment.word("id"), decimals, seen)?;
+            add_order(asking, order.object("order"), &payment.word("id"), decimals, seen)?;
         }
         match find_invoice(asking, payment, seen).await? {
             Some(invoice) => add_invoice(asking, &invoice, seen).await,
@@ -100,7 +100,13 @@ fn add_fee(payment: &Node, decimals: u32, seen: &mut Observation) {
         seen.proceeds.gross.or(seen.amount).zip(seen.proceeds.fee).map(|(came, fee)| came.saturating_sub(fee));
 }
 
-fn add_order(order: &Node, own_id: &str, decimals: u32, seen: &mut Observation) -> Result<(), Flaw> {
+fn add_order(
+    asking: Asking<'_>,
+    order: &Node,
+    own_id: &str,
+    decimals: u32,
+    seen: &mut Observation,
+) -> Result<(), Flaw> {
     let money =
         |object: &Node, name| object.object(name).minor_units("amount", decimals).map(Option::unwrap_or_default);
     let total = money(order, "total_money")?.saturating_sub(money(order, "total_tip_money")?);
@@ -116,10 +122,13 @@ fn add_order(order: &Node, own_id: &str, decimals: u32, seen: &mut Observation) 
         let mut parts = Vec::new();
         for tender in order.objects("tenders")? {
             let id = tender.text("payment_id").unwrap_or(tender.word("id"));
-            let part = money(tender, "amount_money")?.saturating_sub(money(tender, "tip_money")?);
-            parts.extend(id.parse().ok().filter(|_| id != own_id && has_brought_money(tender)).map(|id| (id, part)));
+            let amount = money(tender, "amount_money")?.saturating_sub(money(tender, "tip_money")?);
+            let is_unseen = matches!(tender.word("type").as_str(), "CASH" | "OTHER" | "THIRD_PARTY_CARD")
+                || asking.is_before_takeover(tender.time("created_at"));
+            let other = id.parse().ok().filter(|_| id != own_id && has_brought_money(tender));
+            parts.extend(other.map(|id| Part { id, amount, is_unseen }));
         }
-        bills::add_as_a_part(seen, format!("purchase-{}", order.word("id")), total, parts);
+        bills::add_as_a_part(asking, seen, format!("purchase-{}", order.word("id")), total, parts);
     }
     Ok(())
 }

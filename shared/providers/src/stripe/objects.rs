@@ -74,6 +74,9 @@ pub(super) fn looked_up_intent(reply: &Node, reference_key: &str) -> Result<Obse
     let (_, decimals) = priced(reply)?;
     let charge = reply.object("latest_charge");
     if seen.stage == Some(Stage::Paid) {
+        // A card reader adds the tip to the intent's amount.
+        let tip = reply.at("/amount_details/tip").minor_units("amount", decimals)?.filter(|tip| !tip.is_zero());
+        seen.prices.extend(seen.captured.zip(tip).map(|(came, tip)| came.saturating_sub(tip)));
         seen.captured =
             charge.minor_units("amount_captured", decimals)?.filter(|captured| !captured.is_zero()).or(seen.captured);
         seen.refunded = charge.minor_units("amount_refunded", decimals)?.map(Refunded::Total);
