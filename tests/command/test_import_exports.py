@@ -159,6 +159,8 @@ def test_asaas_statuses_are_read_in_its_own_words(shared_dev: Dev) -> None:
         pytest.param(PLAIN + "mercadopago,order-1,1,BRL\n", "numbers", id="a reference"),
         pytest.param(PLAIN + "mercadopago,1.83013E+11,1,BRL\n", "rounded", id="a rounded id"),
         pytest.param(PLAIN + "adyen,1042,1,EUR\n", "PSP", id="an order's number at Adyen"),
+        pytest.param(PLAIN + "stripe,pi_9,1,USD.\n", "not a currency code", id="a slip in the currency"),
+        pytest.param("provider,payment_id,reference\nstripe,pi_9,cafe\u0301\n", "NFD", id="separate accents"),
         pytest.param(PLAIN + "yoobank,1042,1,USDT\n", "UUID", id="an order's number at YooBank"),
         pytest.param("provider,payment_id,status\nstripe,pi_1,shipped\n", "shipped", id="an unknown status"),
         *(

@@ -1,109 +1,23 @@
 """`paylatch reconcile --file`, with Adyen's Payment Accounting report, where a payment has a row for each stage."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
-from uuid import uuid4
 
 import pytest
 
 import local
+from adyen_reports import COLUMNS, Row, Sale, item, post, psp_reference, told
 from books import days_ago, differences, save, table, totals
 from local import Dev
-from loopback import Json, Request, send
+from loopback import Json
 
-COLUMNS = [
-    *("Company Account", "Merchant Account", "Psp Reference", "Merchant Reference", "Payment Method", "Booking Date"),
-    *("TimeZone", "Record Type", "Modification Psp Reference", "Main Currency", "Main Amount", "Payment Currency"),
-    *("Received (PC)", "Exchange Rate", "Authorised (PC)", "Captured (PC)", "Settlement Currency", "Payable (SC)"),
-    *("Commission (SC)", "Markup (SC)", "Scheme Fees (SC)", "Interchange (SC)", "Reserved3"),
-]
 SINCE = f"--since={days_ago(4):%F}"
-FEE = Decimal("0.38")
-Row = dict[str, str]
-
-
-def psp_reference() -> str:
-    return f"Z{uuid4().hex[:15].upper()}"
-
-
-@dataclass(frozen=True)
-class Sale:
-    """Its (PC) columns are signed moves between registers, and `Main Amount` is net once it is settled."""
-
-    amount: str
-    id: str = field(default_factory=psp_reference)
-    at: datetime = field(default_factory=lambda: datetime.now(UTC) - timedelta(minutes=1))
-
-    def row(self, record_type: str, cells: Row) -> Row:
-        return {
-            "Company Account": "TeaShop",
-            "Merchant Account": "PaylatchSandbox",
-            "Psp Reference": self.id,
-            "Merchant Reference": f"order-{self.id}",
-            "Payment Method": "visa",
-            "Booking Date": f"{self.at.astimezone(timezone(timedelta(hours=1))):%F %T}",
-            "TimeZone": "CET",
-            "Record Type": record_type,
-            "Main Currency": "EUR",
-            "Main Amount": self.amount,
-            "Payment Currency": "EUR",
-        } | cells
-
-    def refused(self) -> list[Row]:
-        return [
-            self.row("Received", {"Received (PC)": self.amount}),
-            self.row("Refused", {"Received (PC)": f"-{self.amount}"}),
-        ]
-
-    def paid(self) -> list[Row]:
-        plus, minus, net = self.amount, f"-{self.amount}", str(Decimal(self.amount) - FEE)
-        capture = {"Modification Psp Reference": f"C{self.id[1:]}", "Settlement Currency": "EUR"}
-        capture |= {"Payable (SC)": net, "Commission (SC)": str(FEE)}
-        return [
-            self.row("Received", {"Received (PC)": plus}),
-            self.row("Authorised", {"Received (PC)": minus, "Authorised (PC)": plus}),
-            self.row("SentForSettle", capture | {"Authorised (PC)": minus, "Captured (PC)": plus}),
-            self.row("Settled", capture | {"Main Amount": net, "Authorised (PC)": "0.00", "Captured (PC)": minus}),
-        ]
-
-    def refunded(self, amount: str, reference: str) -> list[Row]:
-        refund = {"Modification Psp Reference": reference, "Main Amount": amount, "Payable (SC)": f"-{amount}"}
-        return [
-            self.row("SentForRefund", refund | {"Captured (PC)": f"-{amount}"}),
-            self.row("Refunded", refund | {"Captured (PC)": amount}),
-        ]
-
-    def charged_back(self) -> list[Row]:
-        with_fees = Decimal(self.amount) + Decimal("7.50")
-        debit = {"Main Amount": str(with_fees), "Payable (SC)": f"-{with_fees}"}
-        return [self.row("Chargeback", debit | {"Modification Psp Reference": f"D{self.id[1:]}"})]
-
-    def announce(self, dev: Dev, times: int = 1) -> None:
-        dev.send("adyen", "AUTHORISATION", id=self.id, reference=f"order-{self.id}", amount=self.amount, times=times)
-        if times:
-            dev.told("adyen", self.id, "payment.paid")
 
 
 def reconcile(dev: Dev, rows: list[Row], *options: str, code: int = 0) -> Json:
     return dict(dev.run.json("reconcile", SINCE, "--file", save(dev, table(COLUMNS, rows)), *options, code=code))
-
-
-def told(dev: Dev, sale: Sale) -> list[tuple[str, Decimal]]:
-    return [(it["type"], Decimal(it["data"]["amount"])) for it in dev.payment("adyen", sale.id)["effects"]]
-
-
-def item(webhook: Json) -> Json:
-    return dict(webhook["notificationItems"][0]["NotificationRequestItem"])
-
-
-def post(dev: Dev, webhook: Json) -> None:
-    request = Request("POST", "/webhooks/adyen", {"Content-Type": "application/json"}, json.dumps(webhook).encode())
-    assert send(dev.url, request).status == 200
 
 
 def test_a_lost_payment_has_one_effect_however_often_it_is_fixed_or_announced(dev: Dev) -> None:
@@ -208,6 +122,35 @@ def test_fix_does_not_ship_what_was_paid_before_the_takeover(tmp_path: Path) -> 
         assert told(dev, shipped) == [("payment.refunded", 4)]
 
 
+def test_a_payment_in_instalments_and_its_refund_each_count_once(dev: Dev) -> None:
+    sale = Sale("120.00")
+    sale.announce(dev)
+    refund = dev.webhook("adyen", "REFUND", id=sale.id, refund="120.00")
+    post(dev, refund)
+    dev.told("adyen", sale.id, "payment.refunded")
+    whole = {"Settled": "SettledInInstallments", "Refunded": "RefundedInInstallments"}
+    rows = sale.paid() + sale.refunded("120.00", item(refund)["pspReference"])
+    rows = [row | {"Record Type": whole.get(row["Record Type"], row["Record Type"])} for row in rows]
+    for part in ("OpenInstallment", "SettledInstallment", "RefundedInstallment"):
+        rows += [sale.row(part, {"Main Amount": "10.00"})] * 12
+
+    assert list(totals(reconcile(dev, rows)).values()) == [(1, "120.00", "120.00", 0)] * 2
+
+
+def test_a_payment_may_have_over_500_rows(dev: Dev) -> None:
+    sale = Sale("500.00")
+    sale.announce(dev)
+    rows = sale.paid() + [row for _ in range(300) for row in sale.refunded("0.25", psp_reference())]
+
+    reconcile(dev, rows, "--fix")
+
+    assert Decimal(dev.told("adyen", sale.id, "payment.refunded")["refunded_total"]) == 75
+    assert (
+        "limit of 5,000 rows"
+        in dev.run("reconcile", SINCE, "--file", save(dev, table(COLUMNS, rows * 9)), code=1).stderr
+    )
+
+
 KNOWN, LOST = Sale("1234.56"), Sale("20.00", at=days_ago(1))
 # Paid before the period, so only a misread date would count it.
 EARLIER = Sale("7.00", at=days_ago(20))
@@ -279,6 +222,8 @@ SETTLEMENT_DETAILS = (
         pytest.param(SETTLEMENT_DETAILS, "Record Type", id="another report"),
         pytest.param("name,total\nAna,1\n", "header", id="no report"),
         pytest.param("", "header", id="empty"),
+        pytest.param(CLEAN.replace("Psp Reference", "Referência PSP"), "in English", id="another language"),
+        pytest.param(CLEAN.replace(",EUR,", ",EUR.,"), 'line 3: Payment Currency "EUR."', id="bad currency"),
         pytest.param(CLEAN[:-60], f"line {len(ROWS) + 1}", id="cut short"),
         pytest.param(CLEAN.replace(KNOWN.id, "8.83612E+15"), "rounded", id="rounded id"),
         pytest.param(CLEAN.replace("1234.56", "much"), "much", id="bad amount"),

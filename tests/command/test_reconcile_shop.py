@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
@@ -62,6 +63,21 @@ def test_each_difference_is_named_and_fix_sends_only_what_the_shop_lost(dev: Dev
     stale = dev.shop.effects(paid["stale"])
     assert stale[2:] == stale[:2]
     assert [len(dev.shop.effects(paid[name])) for name in ("kept", "lost", "unpaid", "ahead")] == [1, 2, 2, 1]
+
+
+def test_accents_match_however_each_side_spells_them(dev: Dev) -> None:
+    dev.pay(reference="ação", amount="10.00")
+    dev.pay(reference=normalize("NFD", "café"), amount="20.00")
+
+    outcome = against(dev, f"{normalize('NFD', 'ação')},10,0,USD\ncafé,20,0,USD\n")
+
+    assert (outcome["orders"]["agreeing"], orders(outcome)) == (2, {})
+
+
+def test_a_slip_in_a_currency_is_refused_and_is_no_difference(selling: Dev) -> None:
+    done = selling.run("reconcile", SINCE, "--shop", save(selling, CLEAN.replace("USD", "USD.", 1)), code=1)
+
+    assert ('line 2: currency "USD." is not a currency code' in done.stderr, done.stdout) == (True, "")
 
 
 def test_without_the_shops_file_nothing_is_claimed_of_the_shop(selling: Dev) -> None:

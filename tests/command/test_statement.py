@@ -126,6 +126,32 @@ def test_stripes_pages_are_read_whole_and_a_payout_has_to_match_its_contents(dev
     assert found["problems"] == ["the payout po_1 does not add up: it is 1400, and contains 1500"]
 
 
+def test_stripes_other_balances_and_a_partial_capture_do_not_skew_the_sums(dev: Dev) -> None:
+    paid = dev.pay(reference="order-1")
+
+    def row(kind: str, cents: int, **more: object) -> Json:
+        known = {"id": f"txn_{cents}", "type": kind, "amount": cents, "fee": 0, "net": cents, "currency": "usd"}
+        return known | {"created": int(AT.timestamp()), "balance_type": "payments"} | more
+
+    source = {"id": "ch_1", "payment_intent": paid}
+    rows = [
+        row("charge", 10_000, source=source),
+        row("refund", -4000, source=source, reporting_category="partial_capture_reversal"),
+        row("issuing_transaction", -700, balance_type="issuing"),
+    ]
+
+    def api(path: str, query: dict[str, str], _: Request) -> Json:
+        if path == "/v1/balance":
+            return {"available": [{"amount": 6000, "currency": "usd"}], "pending": []}
+        return {"data": rows if "expand[]" in query else [], "has_more": False}
+
+    with playing(dev, "stripe", api):
+        found = statement(dev, "stripe")
+
+    assert cells(found["balances"], "opening", "sales", "refunds", "closing") == [("0.00", "60.00", "0.00", "60.00")]
+    assert "other balances" in found["notes"][0]
+
+
 def test_asaass_running_balance_shows_a_row_that_is_missing(dev: Dev) -> None:
     paid = dev.pay("asaas", amount="100.00", reference="order-1")
     rows: list[Json] = [
@@ -188,6 +214,19 @@ def test_paypals_rows_lead_from_one_balance_to_the_next(dev: Dev) -> None:
     assert cells(found["payouts"], "amount", "bank_reference") == [("30.00", "1029")]
 
 
+def test_paypals_balance_of_an_earlier_time_is_not_taken_for_the_closing_one(dev: Dev) -> None:
+    def api(path: str, _: dict[str, str], __: Request) -> Json:
+        held = {"currency": "USD", "total_balance": {"currency_code": "USD", "value": "1.00"}}
+        return {
+            "/v1/oauth2/token": {"access_token": "token"},
+            "/v1/reporting/balances": {"balances": [held], "as_of_time": f"{AT:%FT%T}Z"},
+            "/v1/reporting/transactions": {"total_items": 0, "total_pages": 0},
+        }[path]
+
+    with playing(dev, "paypal", api):
+        assert cells(statement(dev, "paypal")["balances"], "opening", "closing") == [("1.00", None)]
+
+
 def releases(payment_id: str) -> str:
     before, at = (f"{moment:%FT%T}.000-04:00" for moment in (START - timedelta(days=1), AT))
     return (
@@ -202,13 +241,19 @@ def releases(payment_id: str) -> str:
 
 def test_mercado_pagos_report_is_asked_for_once_and_read_when_it_is_ready(dev: Dev) -> None:
     paid = dev.pay("mercadopago", amount="100.00", reference="order-1")
+    expired = {
+        "begin_date": START.isoformat(),
+        "end_date": END.isoformat(),
+        "status": "expired",
+        "file_name": "old.csv",
+    }
     reports: list[Json] = []
 
     def api(path: str, _: dict[str, str], request: Request) -> Response | None:
         if request.method == "POST":
             reports.append(json.loads(request.body))
             return Response(202)
-        bodies = {f"{RELEASES}/list": json.dumps(reports), f"{RELEASES}/r.csv": releases(paid)}
+        bodies = {f"{RELEASES}/list": json.dumps([expired, *reports]), f"{RELEASES}/r.csv": releases(paid)}
         return Response(200, bodies[path].encode()) if path in bodies else None
 
     with playing(dev, "mercadopago", api):
@@ -255,6 +300,8 @@ def test_adyens_batches_are_downloaded_until_one_is_not_ready(dev: Dev) -> None:
     with playing(dev, "adyen", api, "report_url", report_user="report:secret", account="Shop", capture="automatic"):
         found = statement(dev, "adyen", "--first-batch=7")
         assert "not ready" in dev.run("statement", *PERIOD, "--provider=adyen", "--first-batch=8", code=1).stderr
+        with_commas = report.replace(",", ";").replace(".", ",")
+        assert money(statement(dev, "adyen", "--file", save(dev, with_commas))) == money(found)
         cut_off = statement(dev, "adyen", "--file", save(dev, report.rsplit("\n", 2)[0]), code=1)
 
     assert money(found) == [

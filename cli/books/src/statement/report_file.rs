@@ -12,7 +12,7 @@ use crate::sheet::{Source, Spelling, read_cell};
 pub(super) struct ReportFile {
     source: Source,
     header: Header,
-    mark: DecimalMark,
+    mark: Option<DecimalMark>,
 }
 
 impl ReportFile {
@@ -21,8 +21,9 @@ impl ReportFile {
         let advice = || format!("it is not the {title} report, in English and with its usual columns");
         let header = source.header_with(columns).with_context(advice)?;
         let header = header.with_context(|| format!("{}: {}", advice(), columns.join(", ")))?;
-        // The providers write a point, so only a file that was saved again can have a comma.
-        Ok(Self { source, header, mark: spelling.decimal_mark.unwrap_or(DecimalMark::Point) })
+        // The providers write a point, and a spreadsheet that writes a comma puts something else between the cells.
+        let mark = spelling.decimal_mark.or((header.delimiter == b',').then_some(DecimalMark::Point));
+        Ok(Self { source, header, mark })
     }
 
     /// An error names its line.
@@ -62,7 +63,7 @@ impl Cells<'_> {
     pub(super) fn money(&self, column: &str) -> Result<Option<Money>> {
         self.read(column, |cell| {
             let unsigned = cell.strip_prefix(['-', '−']);
-            let size = Money::from(amount::parse(unsigned.unwrap_or(cell), Some(self.file.mark), None)?);
+            let size = Money::from(amount::parse(unsigned.unwrap_or(cell), self.file.mark, None)?);
             Ok(if unsigned.is_some() { -size } else { size })
         })
     }
