@@ -48,6 +48,9 @@ class Adyen:
 
         return eventually(probe, f"doctor to say {text}")[0]
 
+    def logs(self, text: str) -> None:
+        eventually(lambda: text in self.dev.log(), f"the log to say {text}")
+
     def has_read(self, age: int) -> Json:
         return self.doctor_says(f"up to {days_ago(age - 1):%F}T00:00:00Z")
 
@@ -95,6 +98,24 @@ def test_what_was_lost_is_told_once_and_nothing_else_is(adyen: Adyen) -> None:
     assert f"no report of {days_ago(3):%F}" in dev.log()
 
 
+def test_under_manual_capture_each_parcel_counts_once(adyen: Adyen) -> None:
+    sale = Sale("100.00", at=days_ago(5))
+
+    def parcel(amount: str) -> list[Row]:
+        capture = {"Modification Psp Reference": psp_reference(), "Captured (PC)": amount}
+        return [sale.row("SentForSettle", capture), sale.row("Settled", capture)]
+
+    first = parcel("60.00")
+    adyen.publish(5, sale.paid()[:2] + first[:1])
+    adyen.connect(capture="manual", reports_since=f"{days_ago(5):%F}")
+    adyen.dev.told("adyen", sale.id, "payment.paid")
+    adyen.publish(4, first[1:] + parcel("40.00"))
+
+    adyen.dev.told("adyen", sale.id, "payment.part_paid")
+
+    assert told(adyen.dev, sale) == [("payment.paid", 60), ("payment.part_paid", 40)]
+
+
 def test_a_long_report_is_read_to_its_end(adyen: Adyen) -> None:
     old = [row for _ in range(1000) for row in Sale("1.00", at=days_ago(5, hour=1)).paid()[1:2]]
     last = Sale("500.00", at=days_ago(5))
@@ -114,9 +135,9 @@ def test_a_report_that_is_missing_or_cannot_be_read_is_named_and_changes_nothing
     assert not adyen.doctor_says(f"the report of {days_ago(5):%F} is not ready")["ok"]
 
     adyen.publish(5, table(COLUMNS, rows).replace("Record Type", "Tipo de registro"))
-    assert "in English" in adyen.doctor_says("no column Record Type")["detail"]
+    adyen.logs("no column Record Type. It has to be CSV, in English")
     adyen.publish(5, rows)
-    adyen.doctor_says('line 6: the Record Type "Teleported" is unknown')
+    adyen.logs('line 6: the Record Type "Teleported" is unknown')
     assert not adyen.knows(sale)
 
     adyen.connect(reports_since=f"{days_ago(5):%F}", ignore_events=["Teleported"])

@@ -33,8 +33,8 @@ def sync(dev: Dev, provider: str, payment_id: str) -> None:
     assert answer.status == 200, answer.body
 
 
-def fee_rows(dev: Dev) -> list[tuple[str, ...]]:
-    rows = csv.DictReader(io.StringIO(dev.run("export", "--format=ledger").stdout))
+def fee_rows(dev: Dev, *options: str) -> list[tuple[str, ...]]:
+    rows = csv.DictReader(io.StringIO(dev.run("export", "--format=ledger", *options).stdout))
     columns = ("date", "type", "amount", "fee", "net", "fee_currency", "state")
     return [tuple(row[name] for name in columns) for row in rows if "fee" in row["type"]]
 
@@ -78,6 +78,7 @@ def test_stripes_fees_are_booked_once_on_their_own_days_and_in_their_own_currenc
         (f"{DISPUTED_AT:%F}", "dispute_fee", "0.00", "20.00", "-20.00", "EUR", ""),
         (f"{WON_AT:%F}", "fee_returned", "0.00", "-15.00", "15.00", "EUR", ""),
     ]
+    assert fee_rows(dev, f"--since={DISPUTED_AT:%F}", f"--until={WON_AT:%F}") == fee_rows(dev)[1:2]
     assert totals(dev) == [("EUR", 0, "8.50", "-8.50", 0), ("USD", 1, "0.00", "90.00", 0)]
 
 
@@ -135,3 +136,19 @@ def test_square_returns_part_of_its_fee_with_a_refund(dev: Dev) -> None:
         dev.told("square", "P1", "payment.refunded")
 
     assert totals(dev) == [("USD", 1, "2.88", "87.12", 0)]
+
+
+def test_razorpay_takes_its_fee_in_rupees_whatever_the_buyer_paid_in(dev: Dev) -> None:
+    def payment(name: str, currency: str, fee: int) -> Json:
+        known = {"id": name, "status": "captured", "amount": 10_000, "amount_refunded": 0, "notes": {"order_id": name}}
+        return known | {"currency": currency, "fee": fee, "created_at": int(datetime.now(UTC).timestamp()) + 1}
+
+    paid = [payment("pay_1", "INR", 236), payment("pay_2", "USD", 25_000)]
+    replies: dict[str, Json] = {f"/v1/payments/{it['id']}": it for it in paid}
+
+    with showing(dev, "razorpay", replies):
+        for it in paid:
+            sync(dev, "razorpay", it["id"])
+            dev.told("razorpay", it["id"], "payment.paid")
+
+    assert totals(dev) == [("INR", 1, "252.36", "-152.36", 0), ("USD", 1, "0.00", "100.00", 0)]
