@@ -117,7 +117,7 @@ fn just_before(at: Timestamp) -> Timestamp {
 
 pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let question = Question::new(&args, args.period.range()?, &target.pipeline)?;
-    let reader = Reader::of(&target);
+    let reader = Reader::of(target);
 
     let mut statements = Vec::new();
     let mut faults = Vec::new();
