@@ -35,8 +35,7 @@ def _buy(system: System, events: list[str]) -> Count:
     aws_before, stripe_before = system.aws.usage.calls.total(), system.stripe.calls
     for event in events:
         system.send("stripe", webhooks.stripe(event, objects[event.partition(".")[0]]))
-        while system.poller.feed_once(system.consumers[0]):
-            pass
+        system.settle()
     if purchase.order not in system.told_at:
         raise Failure(f"{', '.join(events)} gave no effect")
     return Count(events, system.aws.usage.calls.total() - aws_before, system.stripe.calls - stripe_before)

@@ -54,10 +54,24 @@ class Cloud:
     def services(self) -> dict[str, Operations]:
         table = self.table
         return {
-            "DYNAMODB": {"PutItem": table.put, "UpdateItem": table.update, "GetItem": table.get, "Query": table.query},
-            "SQS": {"SendMessage": self._send, "SendMessageBatch": self._send_batch},
+            "DYNAMODB": {
+                "PutItem": table.put,
+                "UpdateItem": table.update,
+                "GetItem": table.get,
+                "Query": table.query,
+                "Scan": table.scan,
+            },
+            "SQS": {
+                "SendMessage": self._send,
+                "SendMessageBatch": self._send_batch,
+                "ReceiveMessage": lambda *_: {},
+                "GetQueueAttributes": lambda *_: {"Attributes": {"ApproximateNumberOfMessages": "0"}},
+            },
             "SSM": {"GetParameter": self._parameter},
         }
+
+    def table_calls(self) -> int:
+        return sum(self.usage.calls[name] for name in self.services()["DYNAMODB"])
 
     def respond(self, operations: Operations, request: Request) -> Response:
         if request.method == "HEAD":

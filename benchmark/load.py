@@ -110,8 +110,7 @@ def _measure(scenario: Scenario, binaries: Path, design: str) -> Outcome:
             provider: sorted(told_at.get(it, inf) - started_at - at for it, at in zip_longest(orders[provider], times))
             for provider, times in scenario.arrivals.items()
         }
-        table_calls = sum(system.aws.usage.calls[name] for name in system.aws.services()["DYNAMODB"])
-        return Outcome(waits, seconds, system.stripe.calls, system.stripe.refused, table_calls)
+        return Outcome(waits, seconds, system.stripe.calls, system.stripe.refused, system.aws.table_calls())
 
 
 def _send(system: System, provider: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import checkout
 import cloud
+import growth
 import load
 import pipeline
 import receivers
@@ -16,7 +17,7 @@ import subjects
 import trust
 from failure import Failure
 
-_PARTS = ["receivers", "pipeline", "checkout", "steady", "sale", "slow"]
+_PARTS = ["receivers", "pipeline", "checkout", "steady", "sale", "slow", "growth"]
 
 
 def _peers(text: str) -> list[str]:
@@ -44,11 +45,12 @@ def _options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--no-build", action="store_true", help="use the Rust binaries that are there")
-    add("--binaries", type=Path, default=release, metavar="FOLDER", help="has the functions")
+    add("--binaries", type=Path, default=release, metavar="FOLDER", help="has the functions and the command")
     add("--peer-binaries", type=Path, default=release, metavar="FOLDER", help="has peer-empty and peer-plain")
     add("--peers", type=_peers, default=",".join(subjects.PEERS), metavar="LIST", help="joined by commas, or none")
     add("--only", choices=_PARTS, nargs="+", default=_PARTS, metavar="PART", help=f"of {', '.join(_PARTS)}")
     add("--sale", type=_count, default=2000, metavar="N", help="webhooks in the flash sale")
+    add("--payments", type=_count, default=200, metavar="N", help="in the small table. The large has 100 times as many")
     add("--starts", type=_count, default=15, metavar="N", help="cold starts of each receiver")
     add("--requests", type=_count, default=200, metavar="N", help="warm requests to each receiver")
     add("--batches", type=_count, default=9, metavar="N", help="batches of each size for the consumer")
@@ -86,13 +88,15 @@ def main() -> None:
     _put_under_load(options)
     if "checkout" in options.only:
         print(report.purchases(checkout.count(options.binaries)), flush=True)
+    if "growth" in options.only:
+        print(report.growth(growth.measure(options.binaries, options.payments)), flush=True)
     with tempfile.TemporaryDirectory(prefix="paylatch-benchmark-") as folder:
         trusted = trust.create(Path(folder))
         if "receivers" in options.only:
             _compare_receivers(options, trusted)
         if "pipeline" in options.only:
             _follow_payments(options, trusted)
-        has_peers = not set(options.only) <= {"pipeline", "checkout"}
+        has_peers = not set(options.only) <= {"pipeline", "checkout", "growth"}
         print(report.host(options.peers if has_peers else [], trusted.roots()), end="")
 
 

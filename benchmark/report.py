@@ -11,6 +11,7 @@ import cost
 from checkout import Count
 from designs import CONSUMERS, VISIBILITY_SECONDS
 from function import TIMEOUT_SECONDS
+from growth import Cost
 from load import Outcome, Scenario
 from pipeline import BATCH_MAX, LOOKUP_SECONDS
 from receivers import Figures
@@ -34,7 +35,7 @@ _TARGET_COLUMNS = ["What", "Measured", "Target", "Met"]
 def load_settings() -> str:
     facts = [
         f"Each design has {CONSUMERS} consumers, batches of up to {BATCH_MAX} and invocations of {TIMEOUT_SECONDS} s.",
-        "A Stripe payment is a Checkout purchase with one webhook. Both designs fetch its intent, then its session.",
+        "A Stripe payment is a Checkout purchase with one webhook. Both designs fetch its intent and its session.",
         f"Stripe allows {CALLS_PER_SECOND} calls a second. HibouPay, the healthy provider, has no lookup.",
         "Paylatch has its default timing and a sweep each minute, and does not catch up.",
         "The peer works on a batch's messages together, gives a call 10 s, and reports failures one by one."
@@ -103,6 +104,21 @@ def purchases(counts: list[Count]) -> str:
         "A Checkout purchase",
         "Each webhook is consumed before the next comes, which is the dearest case.",
         _table(["Webhooks", "AWS calls", "Stripe calls"], rows),
+    )
+
+
+def growth(costs: dict[int, dict[str, Cost]]) -> str:
+    (few, small), (many, large) = costs.items()
+
+    def cells(name: str) -> list[str]:
+        a, b = small[name], large[name]
+        return [f"{a.items:,}; {b.items:,}", f"{a.calls:,}; {b.calls:,}", f"{a.seconds:.2f} s; {b.seconds:.2f} s"]
+
+    names = sorted(small, key=lambda name: small[name].items - large[name].items)
+    return _section(
+        "Growth",
+        f"Each cell is for {few:,} payments, and then for {many:,} at the same rate. What grows most comes first.",
+        _table(["What", "Items read", "Table calls", "Time"], [[f"`{name}`", *cells(name)] for name in names]),
     )
 
 

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from servers import Json, Request, Response
 
+_PAGE_ROWS = 100
 CALLS_PER_SECOND = 25
 CALLS_FOR_A_PURCHASE = 2
 """The intent says that it is paid, and only the session says for which order."""
@@ -15,10 +16,16 @@ CALLS_FOR_A_PURCHASE = 2
 
 @dataclass(frozen=True)
 class Purchase:
+    name: str
+    """Each of its ids ends with this."""
     order: str
     intent: Json
     charge: Json
     session: Json
+
+
+def _page(rows: list[Json]) -> Response:
+    return Response.of({"object": "list", "data": rows[:_PAGE_ROWS], "has_more": len(rows) > _PAGE_ROWS})
 
 
 class Account:
@@ -30,11 +37,11 @@ class Account:
         self._tokens, self._refilled_at = float(CALLS_PER_SECOND), time.monotonic()
         self._lock = threading.Lock()
 
-    def sell(self) -> Purchase:
+    def sell(self, seconds_ago: int = 0) -> Purchase:
         """A guest pays by card."""
-        name = uuid4().hex[:24]
+        name, created = uuid4().hex[:24], int(time.time()) - seconds_ago
         order, intent_id = f"order-{name}", f"pi_{name}"
-        common = {"currency": "usd", "created": int(time.time()), "livemode": True, "metadata": {}, "customer": None}
+        common = {"currency": "usd", "created": created, "livemode": True, "metadata": {}, "customer": None}
         intent = common | {"id": intent_id, "object": "payment_intent", "status": "succeeded"}
         intent |= {"amount": 2490, "amount_received": 2490, "latest_charge": f"ch_{name}"}
         charge = common | {"id": f"ch_{name}", "object": "charge", "status": "succeeded", "payment_intent": intent_id}
@@ -43,7 +50,7 @@ class Account:
         session = common | {"id": f"cs_{name}", "object": "checkout.session", "mode": "payment", "status": "complete"}
         session |= {"payment_status": "paid", "payment_intent": intent_id, "amount_total": 2490}
         session |= {"client_reference_id": order}
-        self._purchases[intent_id] = Purchase(order, intent, charge, session)
+        self._purchases[intent_id] = Purchase(name, order, intent, charge, session)
         return self._purchases[intent_id]
 
     def respond(self, request: Request) -> Response:
@@ -52,13 +59,27 @@ class Account:
         if not is_allowed:
             return Response.of({"error": {"type": "invalid_request_error", "code": "rate_limit"}}, 429)
         url = urlsplit(request.target)
-        if url.path == "/v1/checkout/sessions":
-            purchase = self._purchases[parse_qs(url.query)["payment_intent"][0]]
-            return Response.of({"object": "list", "data": [purchase.session], "has_more": False})
-        purchase = self._purchases[url.path.removeprefix("/v1/payment_intents/")]
+        query = {name: value for name, [value, *_] in parse_qs(url.query).items()}
+        if url.path == "/v1/checkout/sessions" and query.get("payment_intent") in self._purchases:
+            return _page([self._purchases[query["payment_intent"]].session])
+        if url.path == "/v1/charges" and "created[gte]" in query:
+            return _page(self._charges(query))
+        if url.path.count("/") == 2 or url.path == "/v1/checkout/sessions":
+            return _page([])
+        purchase = self._purchases.get(url.path.removeprefix("/v1/payment_intents/"))
+        if purchase is None:
+            return Response.of({"error": {"type": "invalid_request_error", "code": "resource_missing"}}, 404)
         fee = {"id": "txn_1", "object": "balance_transaction", "amount": 2490, "fee": 102, "net": 2388}
         charge = purchase.charge | {"balance_transaction": fee | {"currency": "usd"}}
         return Response.of(purchase.intent | {"latest_charge": charge})
+
+    def _charges(self, query: dict[str, str]) -> list[Json]:
+        period, after = (
+            range(int(query["created[gte]"]), int(query["created[lte]"]) + 1),
+            query.get("starting_after", ""),
+        )
+        charges = (it.charge for it in self._purchases.values())
+        return sorted((it for it in charges if it["created"] in period and it["id"] > after), key=lambda it: it["id"])
 
     def _take_token(self) -> bool:
         """The bucket holds one second's calls."""

@@ -32,10 +32,11 @@ def table_write(old: Json, new: Json) -> int:
 
 def index_writes(old: Json, new: Json) -> int:
     """One for each entry that is added or removed, and so two for one that moves."""
-    return len(_entries(old) ^ _entries(new))
+    return len(entries(old) ^ entries(new))
 
 
-def _entries(item: Json) -> set[tuple[str, str, str]]:
+def entries(item: Json) -> set[tuple[str, str, str]]:
+    """The index, the partition and the position of each."""
     keyed = ((name, item.get(group), item.get(position)) for name, (group, position) in INDEXES.items())
     return {(name, group["S"], position["S"]) for name, group, position in keyed if group and position}
 

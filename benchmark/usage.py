@@ -11,6 +11,8 @@ class Usage:
     table_write_units: int = 0
     index_write_units: int = 0
     read_units: float = 0
+    items_read: int = 0
+    """With the entries of indexes, and the items that a scan passes over."""
     sqs_requests: int = 0
     log_bytes: int = 0
     metrics: set[tuple[str, ...]] = field(default_factory=set)

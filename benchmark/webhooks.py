@@ -32,10 +32,10 @@ def hiboupay(secret: str = SECRET) -> Json:
     return _gateway_event("hiboupay", headers, body)
 
 
-def stripe(event_type: str, subject: Json) -> Json:
+def stripe(event_type: str, subject: Json, is_live: bool = True) -> Json:
     now = int(time.time())
     event = {"id": f"evt_{uuid4().hex[:24]}", "object": "event", "api_version": "2025-03-31.basil", "created": now}
-    body = _compact(event | {"livemode": True, "type": event_type, "data": {"object": subject}})
+    body = _compact(event | {"livemode": is_live, "type": event_type, "data": {"object": subject}})
     return _gateway_event("stripe", {"stripe-signature": f"t={now},v1={_hex_hmac(SECRET, f'{now}.{body}')}"}, body)
 
 
@@ -67,6 +67,14 @@ def yoobank(pay_in: Json) -> Json:
     }
     headers["x-yoobank-signature"] = _hex_hmac(SECRET, "\n".join([*headers.values(), body]))
     return _gateway_event("yoobank", headers, body)
+
+
+def api_request(method: str, target: str, token: str, body: Json | None) -> Json:
+    """No webhook, but a call to the merchant API through the same gateway."""
+    path, _, query = target.partition("?")
+    event = _gateway_event("", {"authorization": f"Bearer {token}"}, _compact(body) if body else "")
+    event["requestContext"]["http"] |= {"method": method, "path": path}
+    return event | {"rawPath": path, "rawQueryString": query}
 
 
 def _gateway_event(provider: str, headers: dict[str, str], body: str) -> Json:
