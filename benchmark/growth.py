@@ -27,7 +27,7 @@ from stripe_account import Account, Purchase
 _FACTOR = 100
 _TOKEN = "benchmark-only-operator-token"
 _DAY = "--since {day} --until {next_day}"
-# OLD and ORDER are from the past. HELD is a new held payment each time, and DISMISSED one that was dismissed.
+# {old} and its {order} are from the past. {held}, {dismissed} and {customer} are each of a new payment.
 _COMMANDS = [
     "list",
     f"list {_DAY}",
@@ -53,7 +53,6 @@ _COMMANDS = [
     "retry --watched --yes",
     f"retry --ignored {_DAY} --yes",
     "sync --status authorized --yes",
-    f"redeliver {_DAY} --yes",
     "erase {old} --yes",
     "erase --customer {customer} --yes",
     "import handled.csv",
@@ -61,6 +60,9 @@ _COMMANDS = [
     f"export {_DAY}",
     f"export --format ledger {_DAY}",
     f"reconcile --provider stripe {_DAY}",
+    f"statement --provider stripe {_DAY}",
+    f"redeliver {_DAY} --yes",
+    "retry --since {earlier_day} --until {day} --yes",
     "dead-letters",
     "doctor",
 ]
@@ -70,6 +72,7 @@ _ROUTES: dict[str, Json | None] = {
     "GET /v1/payments?status=refunded": None,
     "GET /v1/payments?held=true": None,
     "GET /v1/payments/stripe/{old}": None,
+    "GET /v1/orders?since={day}T00:00:00Z&until={next_day}T00:00:00Z": None,
     "GET /v1/orders/{order}": None,
     "PUT /v1/orders/new": {"amount": "5.00", "currency": "USD"},
     "PUT /v1/orders/bound/payments/stripe/pi_new": {"amount": "5.00", "currency": "USD"},
@@ -94,6 +97,7 @@ _PAGES = [
     "search?q={customer}",
     "search?q=unknown",
     "totals?since={day}&until={day}",
+    "statement?provider=stripe&since={day}&until={day}",
     "accounts",
 ]
 
@@ -143,11 +147,12 @@ def measure(binaries: Path, payments: int) -> dict[int, dict[str, Cost]]:
 
 def _measure(binaries: Path, payments: int) -> dict[str, Cost]:
     with _deployed(binaries) as stack, _console(stack) as console:
+        # A stack's first sweep records that its indexes are whole.
+        if stack.system.sweeper:
+            stack.system.sweeper.invoke({})
         shop = history.Shop(stack.system, stack.register)
         past = history.fill(shop, payments)
         (stack.folder / "handled.csv").write_text("provider,payment_id\nstripe,pi_handled\n")
-        # The first search for ignored items reads the whole table, once in its life.
-        stack.run("list --ignored")
         tasks: list[tuple[str, str, Callable[[str], None]]] = [("paylatch ", it, stack.run) for it in _COMMANDS]
         tasks += [("", route, partial(stack.call, body)) for route, body in _ROUTES.items()]
         tasks += [("console /", page, partial(_load, console)) for page in _PAGES]
@@ -163,8 +168,10 @@ def _measure(binaries: Path, payments: int) -> dict[str, Cost]:
 
 def _filled(template: str, old: Purchase, shop: history.Shop, stack: Deployed) -> str:
     day = datetime.now(UTC).date() - timedelta(days=2)
-    words = {"day": str(day), "next_day": str(day + timedelta(days=1))}
-    words |= {"old": old.intent["id"], "order": old.order, "customer": f"cus_{old.name}"}
+    words = {"day": str(day), "next_day": str(day + timedelta(days=1)), "earlier_day": str(day - timedelta(days=1))}
+    words |= {"old": old.intent["id"], "order": old.order}
+    if "{customer}" in template:
+        words["customer"] = shop.paid().intent["customer"]
     if "{held}" in template or "{dismissed}" in template:
         words["held"] = words["dismissed"] = shop.held().intent["id"]
     if "{dismissed}" in template:

@@ -17,6 +17,8 @@ from stripe_account import Purchase
 PAYMENTS_A_DAY = 50
 _DAY = 86_400
 _MILLISECONDS = re.compile(r"(?<![0-9a-f])[12][0-9]{12}(?![0-9a-f])")
+_DAY_NUMBER = re.compile(r'(?:(?<=#day#)|(?<=days\\":\[))[0-9]+')
+_CUSTOMER_DIGEST = re.compile(r'(?:(?<=#customer#)|(?<=about#)|(?<=names#)|(?<=ids\\":\[\\"))[0-9a-f]{24}')
 _TIEBREAK = re.compile(r"(?<=[0-9]{13}-)[0-9a-f]{16}")
 
 
@@ -57,9 +59,11 @@ def fill(shop: Shop, payments: int) -> list[Purchase]:
     copies = []
     for number in range(payments):
         name, items = originals[2 if number % 100 == 0 else number % 10 == 1]
-        seconds_ago = chance.randrange(60, payments * _DAY // PAYMENTS_A_DAY)
+        days_ago = 1 + chance.randrange(max(payments // PAYMENTS_A_DAY, 1))
+        seconds_ago = days_ago * _DAY
         copies.append(shop.system.stripe.sell(seconds_ago))
-        text = _MILLISECONDS.sub(partial(_earlier, seconds_ago), items.replace(name, copies[-1].name))
+        text = _CUSTOMER_DIGEST.sub(copies[-1].name, items.replace(name, copies[-1].name))
+        text = _DAY_NUMBER.sub(partial(_less, days_ago), _MILLISECONDS.sub(partial(_less, seconds_ago * 1000), text))
         for item in json.loads(_TIEBREAK.sub(f"{chance.getrandbits(64):016x}", text)):
             if "expires_at" not in item or int(item["expires_at"]["N"]) - seconds_ago > time.time():
                 table.store(item)
@@ -72,5 +76,5 @@ def _original(shop: Shop, make: Callable[[], Purchase]) -> tuple[str, str]:
     return name, json.dumps([item for key, item in shop.system.aws.table.items.items() if name in "".join(key)])
 
 
-def _earlier(seconds: int, milliseconds: re.Match[str]) -> str:
-    return str(int(milliseconds[0]) - seconds * 1000)
+def _less(by: int, number: re.Match[str]) -> str:
+    return str(int(number[0]) - by)

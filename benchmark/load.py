@@ -36,7 +36,7 @@ class Scenario:
     def possible_seconds(self) -> float:
         sales = self.arrivals["stripe"]
         at_the_limit = len(sales) * CALLS_FOR_A_PURCHASE / CALLS_PER_SECOND
-        return max(at_the_limit, sales[-1] + CALLS_FOR_A_PURCHASE * self.answer_seconds)
+        return max(at_the_limit, sales[-1] + self.answer_seconds)
 
     @property
     def patience_seconds(self) -> float:

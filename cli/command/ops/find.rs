@@ -149,31 +149,45 @@ pub(super) async fn warn_if_unindexed(pipeline: &Pipeline, filter: &Filter) -> R
     Ok(())
 }
 
-/// Whether a filter that does not ask for subscriptions finds them.
+/// How to find all that match a filter.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Subscriptions {
-    LeftOut,
-    Included,
+pub(super) enum Search {
+    /// It reads only what matches. It can miss a payment that keeps changing meanwhile.
+    Index,
+    /// It reads everything, and misses none that matches throughout.
+    Table,
+    /// The same, with subscriptions even if the filter does not ask for them.
+    TableWithSubscriptions,
 }
 
-/// Every payment that matches. One that matches throughout is never missed.
-pub(super) async fn all(pipeline: &Pipeline, filter: &Filter, subscriptions: Subscriptions) -> Result<Vec<Chosen>> {
+/// Every payment that matches.
+pub(super) async fn all(pipeline: &Pipeline, filter: &Filter, search: Search) -> Result<Vec<Chosen>> {
     let counter = Counter::new("Finding");
     let mut chosen = BTreeMap::new();
     let mut choose = |payments: &[PaymentView]| {
         counter.add(payments.len());
         chosen.extend(payments.iter().map(|payment| (payment.key.clone(), Chosen::of(payment))));
     };
+    let wants_ignored = filter.ignored || filter.ignored_for.is_some();
+    let takes_subscriptions = wants_ignored || filter.status.is_some() || search == Search::TableWithSubscriptions;
+    let is_wanted = |payment: &PaymentView| takes_subscriptions || payment.kind != Kind::Subscription;
     if filter.held || filter.reason.is_some() || filter.waiting || filter.untaken {
         // These few have an index of their own. An entry that moves is out of it for a moment, so it is read twice.
         list_oldest_first(pipeline, filter, &mut choose).await?;
         list_oldest_first(pipeline, filter, &mut choose).await?;
+    } else if search == Search::Index && (!wants_ignored || pipeline.is_indexed().await?) {
+        // An unreadable webhook that names no payment is only among the holds.
+        let mut held = filter.clone();
+        held.held = true;
+        let holds = (!wants_ignored && !filter.watched).then_some(&held);
+        for filter in [filter, filter].into_iter().chain(holds) {
+            let take = |page: &[PaymentView]| choose(&Vec::from_iter(page.iter().filter(|it| is_wanted(it)).cloned()));
+            list_oldest_first(pipeline, filter, take).await?;
+        }
     } else {
-        let is_narrowed = filter.status.is_some() || filter.ignored || filter.ignored_for.is_some();
-        let takes_subscriptions = is_narrowed || subscriptions == Subscriptions::Included;
         let mut scan = pipeline.scan(filter);
         while let Some(mut payments) = scan.next_page().await? {
-            payments.retain(|payment| takes_subscriptions || payment.kind != Kind::Subscription);
+            payments.retain(is_wanted);
             choose(&payments);
         }
     }

@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use paylatch_core::{Error, Operator, PaymentView, Pipeline};
 use serde_json::{Value, json};
 
-use self::find::{Chosen, Filters};
+use self::find::{Chosen, Filters, Search};
 use crate::output::{clean, confirm, counted, print_json, progress, say, user};
 use crate::target::Target;
 
@@ -161,13 +161,15 @@ pub(crate) async fn run(action: Action, args: Args, target: &Target, json: bool)
 async fn bulk(action: &Action, args: &Args, target: &Target, operator: &Operator, json: bool) -> Result<()> {
     let mut filter = args.filters.filter();
     filter.held |= action.needs_a_hold();
-    let subscriptions = match action {
+    let search = match action {
         // A shop that was restored from a backup has forgotten them too.
-        Action::RedeliverAll => find::Subscriptions::Included,
-        _ => find::Subscriptions::LeftOut,
+        Action::RedeliverAll => Search::TableWithSubscriptions,
+        Action::Redeliver(_) | Action::Erase => Search::Table,
+        // A payment that keeps changing is being worked on already.
+        _ => Search::Index,
     };
     // The list is fixed first, since acting on a payment moves it in the index.
-    let payments = find::all(&target.pipeline, &filter, subscriptions).await?;
+    let payments = find::all(&target.pipeline, &filter, search).await?;
     if !payments.is_empty() {
         confirm(&format!("{} {} on {}?", action.verb(), counted(payments.len(), "payment"), target.name()), args.yes)?;
     }

@@ -58,7 +58,7 @@ pub(crate) fn behind(key: &Key) -> Key {
 }
 
 pub(crate) fn is_of_account(key: &Key, account: &str) -> bool {
-    key.pk.starts_with(&format!("pay#{}#", encoded(account)))
+    account_in(&key.pk) == Some(account)
 }
 
 pub(crate) fn order(reference: &Reference) -> Key {

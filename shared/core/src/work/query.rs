@@ -134,7 +134,11 @@ impl Pipeline {
 
     async fn page(&self, ranges: &[Range], filter: &Filter, limit: usize) -> Result<Page, Error> {
         let hits = self.merged(ranges, limit).await?;
-        let payments = try_join_all(hits.iter().map(|hit| self.listed(&hit.key, filter))).await?;
+        // Holds and unfinished work are filed together for all accounts, and a key says whose it is.
+        let wanted =
+            hits.iter().filter(|hit| filter.provider.as_ref().is_none_or(|it| keys::is_of_account(&hit.key, it)));
+        let reads: Vec<_> = wanted.map(|hit| self.listed(&hit.key, filter)).collect();
+        let payments = try_join_all(reads).await?;
         let payments = payments.into_iter().flatten().collect();
         Ok(Page { payments, cursor: hits.get(limit - 1).map(|last| Cursor(last.position)) })
     }
