@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.client import HTTPConnection
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -156,8 +157,8 @@ def _measure(binaries: Path, payments: int) -> dict[str, Cost]:
         tasks: list[tuple[str, str, Callable[[str], None]]] = [("paylatch ", it, stack.run) for it in _COMMANDS]
         tasks += [("", route, partial(stack.call, body)) for route, body in _ROUTES.items()]
         tasks += [("console /", page, partial(_load, console)) for page in _PAGES]
-        # The held copies are at each hundredth place.
-        unheld = (purchase for number, purchase in enumerate(past) if number % 100)
+        # The oldest come first. The held copies are at each hundredth place.
+        unheld = cycle(purchase for number, purchase in reversed([*enumerate(past)]) if number % 100)
         costs = {}
         for start, template, do in tasks:
             name = start + re.sub(r"\{(\w+)}", lambda word: word[1].upper(), template)

@@ -59,7 +59,7 @@ def fill(shop: Shop, payments: int) -> list[Purchase]:
     copies = []
     for number in range(payments):
         name, items = originals[2 if number % 100 == 0 else number % 10 == 1]
-        days_ago = 1 + chance.randrange(max(payments // PAYMENTS_A_DAY, 1))
+        days_ago = 1 + number // PAYMENTS_A_DAY
         seconds_ago = days_ago * _DAY
         copies.append(shop.system.stripe.sell(seconds_ago))
         text = _CUSTOMER_DIGEST.sub(copies[-1].name, items.replace(name, copies[-1].name))

@@ -64,6 +64,8 @@ class Account:
             return _page([self._purchases[query["payment_intent"]].session])
         if url.path == "/v1/charges" and "created[gte]" in query:
             return _page(self._charges(query))
+        if url.path == "/v1/balance":
+            return Response.of({"object": "balance", "available": [], "pending": []})
         if url.path.count("/") == 2 or url.path == "/v1/checkout/sessions":
             return _page([])
         purchase = self._purchases.get(url.path.removeprefix("/v1/payment_intents/"))
