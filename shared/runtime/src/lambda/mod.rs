@@ -7,8 +7,8 @@ mod receiving;
 use std::sync::Arc;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use futures::future::join3;
 use bytes::Bytes;
+use futures::future::join3;
 use http::{Request, Response};
 use lambda_runtime::{LambdaEvent, service_fn};
 use paylatch_core::ports::{Effects, Http};
