@@ -73,7 +73,7 @@ _ROUTES: dict[str, Json | None] = {
     "GET /v1/payments?status=refunded": None,
     "GET /v1/payments?held=true": None,
     "GET /v1/payments/stripe/{old}": None,
-    "GET /v1/orders?since={day}T00:00:00Z&until={next_day}T00:00:00Z": None,
+    "GET /v1/orders?since={midnight}&until={next_midnight}": None,
     "GET /v1/orders/{order}": None,
     "PUT /v1/orders/new": {"amount": "5.00", "currency": "USD"},
     "PUT /v1/orders/bound/payments/stripe/pi_new": {"amount": "5.00", "currency": "USD"},
@@ -170,6 +170,7 @@ def _measure(binaries: Path, payments: int) -> dict[str, Cost]:
 def _filled(template: str, old: Purchase, shop: history.Shop, stack: Deployed) -> str:
     day = datetime.now(UTC).date() - timedelta(days=2)
     words = {"day": str(day), "next_day": str(day + timedelta(days=1)), "earlier_day": str(day - timedelta(days=1))}
+    words |= {"midnight": f"{day}T00:00:00Z", "next_midnight": f"{words['next_day']}T00:00:00Z"}
     words |= {"old": old.intent["id"], "order": old.order}
     if "{customer}" in template:
         words["customer"] = shop.paid().intent["customer"]

@@ -117,6 +117,10 @@ pub(crate) async fn read(
     for _ in 0..READS_MAX {
         // Once the page is full, further reads only find out whether the next one would be empty.
         let is_full = payments.len() >= limit;
+        // With no choice of attention, every entry of the index matches, so a cursor says so already.
+        if is_full && choice.attention.is_empty() {
+            break;
+        }
         let wanted = if is_full { PAGE_PAYMENTS } else { limit - payments.len() };
         let page = pipeline.list(&filter, cursor, wanted).await?;
         if is_full && !page.payments.is_empty() {

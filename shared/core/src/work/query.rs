@@ -121,7 +121,8 @@ impl Pipeline {
     /// Up to `limit` payments, and at most 100, by the time of their last change. The index may lag by a moment.
     pub async fn list(&self, filter: &Filter, cursor: Option<Cursor>, limit: usize) -> Result<Page, Error> {
         let limit = limit.clamp(1, PAGE_MAX);
-        let mut ranges = self.ranges(filter, cursor, limit).await?;
+        // One entry more shows whether the list goes on.
+        let mut ranges = self.ranges(filter, cursor, limit + 1).await?;
         // The index files a payment under one heading: held, or else waiting, or else untaken.
         let above = |range: &Range| match range.group.as_str() {
             WAITING => Some(Range { group: HELD.to_owned(), ..range.clone() }),
@@ -133,14 +134,16 @@ impl Pipeline {
     }
 
     async fn page(&self, ranges: &[Range], filter: &Filter, limit: usize) -> Result<Page, Error> {
-        let hits = self.merged(ranges, limit).await?;
+        let mut hits = self.merged(ranges, limit + 1).await?;
+        let goes_on = hits.len() > limit;
+        hits.truncate(limit);
         // Holds and unfinished work are filed together for all accounts, and a key says whose it is.
         let wanted =
             hits.iter().filter(|hit| filter.provider.as_ref().is_none_or(|it| keys::is_of_account(&hit.key, it)));
         let reads: Vec<_> = wanted.map(|hit| self.listed(&hit.key, filter)).collect();
         let payments = try_join_all(reads).await?;
         let payments = payments.into_iter().flatten().collect();
-        Ok(Page { payments, cursor: hits.get(limit - 1).map(|last| Cursor(last.position)) })
+        Ok(Page { payments, cursor: hits.last().filter(|_| goes_on).map(|last| Cursor(last.position)) })
     }
 
     /// When each of the newest `limit` payments that match last changed. It reads the index alone, so only `provider`,
