@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Measures reconcile, report and export against `paylatch dev`, and prints Markdown. It needs Linux.
 
-One payment goes through the pipeline, and its stored item, with its delivered effect, is copied under other ids. A stub
+One payment goes through the pipeline, and its stored items are copied under other ids. A stub
 lists the same payments as Stripe would. Arguments: the `paylatch` binary, then the sizes.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,7 @@ from urllib.parse import parse_qs, urlsplit
 from urllib.request import Request, urlopen
 
 PAGE = 100
-BATCH = 25
+BATCH = 12
 PAID_AT = int(time.time())
 COMMANDS = (
     ("reconcile", "--provider=stripe", "--since=2020-01-01", "--json"),
@@ -72,18 +73,25 @@ def dynamodb(url: str, operation: str, call: dict[str, Any]) -> dict[str, Any]:
         return dict(json.load(answer))
 
 
-def delivered_item(paylatch: Path, url: str) -> str:
+def delivered_items(paylatch: Path, url: str) -> str:
+    """The payment, and the marker by which its day is indexed."""
     subprocess.run([paylatch, "sync", intent_id(0), "--provider=stripe"], check=True, stdout=subprocess.DEVNULL)
     key = {"pk": {"S": f"pay#stripe#{intent_id(0)}"}, "sk": {"S": "p#payment"}}
-    while "due_lane" in (item := dynamodb(url, "GetItem", {"TableName": "paylatch", "Key": key})["Item"]):
+    while "due_lane" in dynamodb(url, "GetItem", {"TableName": "paylatch", "Key": key})["Item"]:
         time.sleep(0.2)
-    return json.dumps(item)
+    return json.dumps([it for it in dynamodb(url, "Scan", {"TableName": "paylatch"})["Items"] if it["pk"] == key["pk"]])
 
 
-def copy(url: str, item: str, numbers: range) -> None:
+def renamed(items: str, number: int) -> list[dict[str, Any]]:
+    """Each copy also needs a place of its own in the index."""
+    placed = re.sub(r'(?<=\d{13}-)[0-9a-f]{16}(?=")', f"{number:016x}", items)
+    return list(json.loads(placed.replace(intent_id(0), intent_id(number))))
+
+
+def copy(url: str, items: str, numbers: range) -> None:
     for start in range(0, len(numbers), BATCH):
-        copies = (item.replace(intent_id(0), intent_id(number)) for number in numbers[start : start + BATCH])
-        puts = [{"PutRequest": {"Item": json.loads(text)}} for text in copies]
+        copies = (item for number in numbers[start : start + BATCH] for item in renamed(items, number))
+        puts = [{"PutRequest": {"Item": item}} for item in copies]
         dynamodb(url, "BatchWriteItem", {"RequestItems": {"paylatch": puts}})
 
 
@@ -117,10 +125,10 @@ def run(paylatch: Path, sizes: list[int]) -> None:
             while dev.poll() is None and not Path(".paylatch/functions.env").exists():
                 time.sleep(0.2)
             url = json.loads(Path(".paylatch/dev.json").read_text())["table_url"]
-            item = delivered_item(paylatch, url)
+            items = delivered_items(paylatch, url)
             print("| Command | Payments | CPU time | Peak memory |\n|---|---|---|---|")
             for size in sizes:
-                copy(url, item, range(max(Stripe.payments, 1), size))
+                copy(url, items, range(max(Stripe.payments, 1), size))
                 Stripe.payments = size
                 for command in COMMANDS:
                     print(measure(paylatch, command, size), flush=True)

@@ -20,6 +20,32 @@ security:
   - token: []
 
 paths:
+  /v1/orders:
+    get:
+      operationId: listOrders
+      summary: List the orders that were paid in a period
+      description: |
+        Each has its present totals, so that a shop can compare them with its own. An order belongs to the period if the
+        shop was told of a payment for it that was made then, by the provider's clock. A renewal pays no order.
+
+        A page can be short, or empty, and still have a cursor. No order is missed while payments change, though one
+        that was paid a moment ago may not be there yet. An order with several payments can come again on a later page:
+        keep the one with the highest `version`. After a deploy, the answer is 503 until the table is indexed.
+      parameters:
+        - {name: since, in: query, description: Only those paid at or after this., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: until, in: query, description: Only those paid before this., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: cursor, in: query, description: "From the previous page, with the same period.", schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 50}}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OrderPage"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/orders/{reference}:
     put:
       operationId: registerOrder
@@ -346,6 +372,26 @@ components:
         payments: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/Payment"}}
         subscriptions: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/Payment"}}
         timeline: {$ref: "#/components/schemas/Timeline"}
+    OrderPage:
+      type: object
+      required: [orders, cursor]
+      properties:
+        orders: {type: array, items: {$ref: "#/components/schemas/ListedOrder"}}
+        cursor: {type: [string, "null"], description: Null at the end.}
+    ListedOrder:
+      allOf: [$ref: "#/components/schemas/OrderState"]
+      required: [reference, payment]
+      properties:
+        reference: {$ref: "#/components/schemas/Name"}
+        payment:
+          description: Where each payment with this reference is an order of its own, the one that this is.
+          anyOf: [$ref: "#/components/schemas/PaymentKey", type: "null"]
+    PaymentKey:
+      type: object
+      required: [provider, payment_id]
+      properties:
+        provider: {$ref: "#/components/schemas/Provider"}
+        payment_id: {$ref: "#/components/schemas/Name"}
     Page:
       type: object
       required: [payments, cursor]

@@ -81,7 +81,7 @@ def test_every_bad_row_is_reported_and_no_good_row_is_written(shared_dev: Dev) -
 def test_a_dry_run_and_a_second_run_change_nothing(dev: Dev) -> None:
     def items() -> list[str]:
         found = dev.client("dynamodb").scan(TableName=TABLE)["Items"]
-        return sorted(str(sorted(item.items())) for item in found if item["pk"]["S"] != "sweeper")
+        return sorted(str(sorted(item.items())) for item in found if item["pk"]["S"] not in ("sweeper", "upgrade"))
 
     file = write(dev.run, HEADER + "".join(f"stripe,pi_{n},order-{n},{n}.50,USD\n" for n in range(40)))
     assert dev.run.json("import", file, "--dry-run")["payments"] == 40
