@@ -214,9 +214,9 @@ def test_totals_are_by_currency_and_account_and_keep_to_the_period(page: Page, d
     link(page, "Totals").click()
 
     for currency, account, figures in [
-        ("USD", "stripe", ["1", "100.00", "25.50", "0.00", "0.00", "74.50", "3.20"]),
-        ("USD", "Total", ["2", "100.10", "25.50", "0.00", "0.00", "74.60", "—"]),
-        ("JPY", "adyen", ["1", "5000", "0", "0", "0", "5000", "—"]),
+        ("USD", "stripe", ["1", "100.00", "25.50", "0.00", "0.00", "74.50", "3.20", "71.30"]),
+        ("USD", "Total", ["2", "100.10", "25.50", "0.00", "0.00", "74.60", "3.20", "—"]),
+        ("JPY", "adyen", ["1", "5000", "0", "0", "0", "5000", "—", "—"]),
     ]:
         table = page.locator("section").filter(has=page.get_by_role("heading", name=currency))
         expect(table.get_by_role("row").filter(has_text=account).locator(".number")).to_have_text(figures)

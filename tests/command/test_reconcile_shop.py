@@ -7,6 +7,7 @@ from unicodedata import normalize
 import pytest
 
 import local
+import settings
 from books import days_ago, differences, save
 from local import PAID, Dev
 from loopback import Json
@@ -114,6 +115,17 @@ def test_money_at_an_account_with_no_list_fails_unless_it_is_left_out(dev: Dev) 
 
     assert "adyen has money in the period" in done.stderr
     assert dev.run.json("reconcile", SINCE, "--provider=stripe,asaas")["agree"]
+
+
+def test_money_at_an_account_that_was_since_removed_fails_unless_it_is_left_out(dev: Dev) -> None:
+    dev.pay("asaas")
+    dev.pay("stripe")
+    (dev.folder / "dev.toml").write_text(settings.toml({"stripe.webhook": {"secrets": [local.WEBHOOK_SECRET]}}))
+
+    outcome = dev.run.json("reconcile", SINCE, code=1)
+
+    assert (outcome["agree"], list(outcome["failed"])) == (False, ["asaas"])
+    assert dev.run.json("reconcile", SINCE, "--provider=stripe")["agree"]
 
 
 def test_a_list_that_cannot_be_read_hides_no_other_result(dev: Dev) -> None:

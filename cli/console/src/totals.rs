@@ -82,6 +82,10 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
 
 fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
     let figure = |name: &str, sum: &Money| html! { td.number data-name=(name) { span.money { (sum.text(currency)) } } };
+    let if_known = |name: &str, sum: Option<&Money>| match sum {
+        Some(sum) => figure(name, sum),
+        None => html! { td.number data-name=(name) title="Not known" { (nothing()) } },
+    };
     let row = |name: &str, totals: &Totals| {
         html! {
             tr {
@@ -92,10 +96,8 @@ fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
                 (figure("Charged back", &totals.charged_back))
                 (figure("Sent to others", &totals.paid_out))
                 (figure("Before fees", &totals.before_fees()))
-                @match totals.fees.as_ref().filter(|_| totals.unknown_fees == 0) {
-                    Some(fees) => (figure("Fees", fees)),
-                    None => td.number data-name="Fees" title="Not known for every payment" { (nothing()) },
-                }
+                (if_known("Fees", totals.fees.as_ref()))
+                (if_known("Net", totals.net().as_ref()))
             }
         }
     };
@@ -103,6 +105,9 @@ fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
         section.card {
             header {
                 h2 { (currency.map_or("No currency was stated", Currency::as_str)) }
+                @if sums.whole.unknown_fees > 0 {
+                    span.muted { "The fee is unknown for " (counted(sums.whole.unknown_fees, "payment")) }
+                }
                 @if sums.whole.unknown_amounts > 0 {
                     span.muted { "Without " (counted(sums.whole.unknown_amounts, "movement")) " of an unknown amount" }
                 }
@@ -111,7 +116,7 @@ fn table(currency: Option<&Currency>, sums: &OfCurrency) -> Markup {
                 thead {
                     tr {
                         th { "Account" }
-                        @for name in ["Payments", "Paid", "Refunded", "Charged back", "Sent to others", "Before fees", "Fees"] {
+                        @for name in ["Payments", "Paid", "Refunded", "Charged back", "Sent to others", "Before fees", "Fees", "Net"] {
                             th.number { (name) }
                         }
                     }

@@ -114,9 +114,6 @@ fn print_what_is_unknown<'a>(totals: impl Iterator<Item = &'a Totals> + Clone) -
 impl Totals {
     fn cells(&self, day: Option<(&Date, &String)>, currency: &Option<Currency>) -> [Cell; COLUMNS.len()] {
         let money = |sum: Option<&Money>| Cell::number(sum.map(|sum| sum.text(currency.as_ref())));
-        let before_fees = self.before_fees();
-        let net = before_fees.clone() - &self.fees.clone().unwrap_or_default();
-        let is_all_known = self.unknown_fees == 0 && self.unknown_amounts == 0;
         [
             Cell::text(day.map(|(date, _)| date)),
             Cell::text(day.map(|(_, provider)| provider)),
@@ -126,9 +123,9 @@ impl Totals {
             money(Some(&self.refunded)),
             money(Some(&self.charged_back)),
             money(Some(&self.paid_out)),
-            money(Some(&before_fees)),
+            money(Some(&self.before_fees())),
             money(self.fees.as_ref()),
-            money(is_all_known.then_some(&net)),
+            money(self.net().as_ref()),
             Cell::Count(self.unknown_fees),
             Cell::Count(self.unknown_amounts),
         ]

@@ -57,6 +57,12 @@ impl Totals {
     pub fn before_fees(&self) -> Money {
         self.paid.clone() - &self.refunded - &self.charged_back - &self.paid_out
     }
+
+    /// `None`: a fee or an amount is unknown.
+    pub fn net(&self) -> Option<Money> {
+        let is_all_known = self.unknown_fees == 0 && self.unknown_amounts == 0;
+        is_all_known.then(|| self.before_fees() - &self.fees.clone().unwrap_or_default())
+    }
 }
 
 /// Negative where the provider gave it back.

@@ -11,7 +11,7 @@ mod shop_file;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use paylatch_core::ports::Host;
 use paylatch_core::{Operator, Pipeline};
 use paylatch_runtime::SystemHost;
@@ -107,6 +107,11 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         if let Err(error) = compare.await {
             findings.fail(name, &error);
         }
+    }
+    for name in ours.with_income.iter().filter(|name| !accounts.contains(name)) {
+        let why = if statements.is_some() { "the file is another account's" } else { "it is no longer switched on" };
+        findings
+            .fail(name, &anyhow!("it has money in the period, and {why}. --provider names the accounts to compare"));
     }
     findings.conclude(&period, json)
 }
