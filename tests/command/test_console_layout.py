@@ -1,9 +1,9 @@
 """The console at a phone's width and at a desktop's."""
 
 import pytest
-from playwright.sync_api import FloatRect, Locator, Page, ViewportSize
+from playwright.sync_api import FloatRect, Locator, Page, ViewportSize, expect
 
-from browsing import rows
+from browsing import button, rows
 from local import Dev
 
 PHONE = ViewportSize(width=390, height=844)
@@ -40,6 +40,8 @@ def _something_in_every_list(shared_dev: Dev) -> None:
     shared_dev.deliver_stripe_type("customer.cash_balance_transaction.of_an_unknown_kind")
     shared_dev.subscribe("plan-1")
     shared_dev.pay("yoobank", amount="123456.78")
+    shared_dev.pay(reference="twice")
+    shared_dev.pay_again("twice", id="pi_second")
     shared_dev.pay_a_failing_shop()
     shared_dev.run("send", "stripe", "--payout")
 
@@ -76,6 +78,17 @@ def test_each_row_shows_its_amount_and_status_on_a_phone(page: Page, console: st
     for row in rows(page).all():
         for part in (box(row.locator(".number > span")), box(row.locator(".pills"))):
             assert 0 <= part["x"] < part["x"] + part["width"] <= PHONE["width"], row.inner_text()
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_a_long_name_stays_inside_its_button(page: Page, console: str, size: ViewportSize) -> None:
+    page.set_viewport_size(size)
+
+    page.goto(f"{console}payment?provider=stripe&id=pi_second")
+
+    expect(button(page, "Keep the money")).to_be_visible()
+    spilling = "all => all.filter(it => it.scrollHeight > it.clientHeight || it.scrollWidth > it.clientWidth).length"
+    assert page.get_by_role("button").evaluate_all(spilling) == 0
 
 
 def test_actions_come_right_after_the_hold_on_a_phone(page: Page, console: str) -> None:

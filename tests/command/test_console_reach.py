@@ -45,6 +45,7 @@ def test_two_skip_links_lead_to_the_next_page(page: Page, console: str) -> None:
         "order?reference=7",
         "search?q=pi_nobody",
         "totals",
+        "statement?provider=stripe",
         "accounts",
     ],
 )

@@ -1,12 +1,15 @@
 """The console says where an order, a subscription or a payment stands, and what it waits for."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 from playwright.sync_api import Page, expect
 
-from books import save
+import local
+from books import Earlier, days_ago, save, seed
 from browsing import button, fact, link, payment_page, rows, search
 from local import PAID, Dev
+from loopback import Response, serving
 from polling import eventually
 
 PILLS = ".heading .pill"
@@ -25,6 +28,20 @@ def test_an_imported_order_shows_what_was_paid(page: Page, shared_dev: Dev) -> N
 
     expect(page.locator(PILLS)).to_have_text(["Paid"])
     expect(fact(page, "Paid")).to_have_text("12.50 BRL")
+
+
+def test_an_order_that_was_paid_before_the_takeover_shows_what_was_paid(page: Page, tmp_path: Path) -> None:
+    seed(tmp_path, [Earlier("stripe", "pi_old", 1_250, days_ago(9))])
+    with local.running(tmp_path, took_over_at=days_ago(5).isoformat()) as dev:
+        dev.send("stripe", "charge.refunded", id="pi_old", refund="2.50")
+        assert [it["type"] for it in dev.told("stripe", "pi_old", "payment.refunded")["effects"]] == [
+            "payment.refunded"
+        ]
+
+        open_order(page, dev, "order-pi_old", "paid")
+
+        expect(fact(page, "Paid")).to_have_text("12.50 USD")
+        expect(fact(page, "Refunded")).to_have_text("2.50 USD")
 
 
 def test_an_unknown_amount_is_not_zero(page: Page, shared_dev: Dev) -> None:
@@ -84,6 +101,25 @@ def test_a_subscription_its_order_and_its_payments_lead_to_each_other(page: Page
     expect(rows(page).locator(".lead")).to_have_text([renewal])
     fact(page, "Order").get_by_role("link").click()
     expect(page.locator(PILLS)).to_have_text(["Each payment stands alone"])
+
+
+def test_a_subscription_in_its_trial_is_found_by_its_reference(page: Page, dev: Dev) -> None:
+    ends = days_ago(-14)
+    trial = {"id": "sub_trial", "status": "trialing", "trial_end": int(ends.timestamp())}
+    trial |= {"object": "subscription", "metadata": {"order_id": "on-trial"}}
+    with serving(lambda _: Response.of(trial)) as url:
+        dev.configure({"stripe.reconcile": {"api_key": "a-key", "base_url": url, "catch_up": False}})
+        dev.deliver("stripe", {"id": "evt_1", "type": "customer.subscription.created", "data": {"object": trial}})
+        dev.told("stripe", "sub_trial", "subscription.activated")
+    page.goto(dev.console)
+
+    search(page, "on-trial")
+    link(page, "sub_trial").click()
+
+    expect(fact(page, "Trial until")).to_contain_text(f"{ends:%F}")
+    expect(link(page, "Subscriptions")).to_have_attribute("aria-current", "page")
+    link(page, "on-trial").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("on-trial")
 
 
 def test_a_declined_renewal_says_why(page: Page, shared_dev: Dev) -> None:

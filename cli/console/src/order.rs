@@ -47,7 +47,7 @@ fn content(order: &OrderView) -> Markup {
             }
             div {
                 dt { "Registered" }
-                dd { @if order.registered { "Yes" } @else { "No, so its payments are not checked against it" } }
+                dd { @if order.registered { "Yes" } @else { "No, so no amount is checked" } }
             }
             div { dt { "Payments" } dd { (order.payments.len()) } }
         }

@@ -63,7 +63,7 @@ pub(crate) async fn page(State(console): State<Arc<Console>>, Query(wanted): Que
     let by = console.operator().filter(|_| reload_seconds.is_none());
     let form = payment.zip(by).map(|(payment, by)| forms::for_payment(payment, &by, ""));
     let content = filed.content(&console, notice.map(|notice| notice.render(payment)), form);
-    let mut response = console.respond(Tab::Payments, "Payment", Ok(content));
+    let mut response = filed.respond(&console, content);
     response.headers_mut().extend(reload_seconds.map(|seconds| (header::REFRESH, HeaderValue::from(seconds))));
     response
 }
@@ -76,7 +76,7 @@ pub(crate) async fn after_failure(console: &Console, key: &PaymentKey, failure: 
     let offered = filed.payment.as_ref().zip(console.operator());
     let form = offered.map(|(payment, by)| forms::for_payment(payment, &by, &form.note));
     let content = filed.content(console, Some(failure.notice()), form);
-    (failure.status, console.respond(Tab::Payments, "Payment", Ok(content))).into_response()
+    (failure.status, filed.respond(console, content)).into_response()
 }
 
 pub(crate) fn is_being_worked_on(payment: &PaymentView) -> bool {
@@ -103,6 +103,13 @@ impl Filed {
             _ => Vec::new(),
         };
         Ok(Self { key, payment, evidence, bills })
+    }
+
+    fn respond(&self, console: &Console, content: Markup) -> Response {
+        let is_subscription = self.payment.as_ref().is_some_and(|it| it.kind == Kind::Subscription);
+        let (tab, title) =
+            if is_subscription { (Tab::Subscriptions, "Subscription") } else { (Tab::Payments, "Payment") };
+        console.respond(tab, title, Ok(content))
     }
 
     fn content(&self, console: &Console, notice: Option<Markup>, form: Option<Markup>) -> Markup {
@@ -155,12 +162,17 @@ fn facts(payment: &PaymentView) -> Markup {
         ("Set to end", about.cancel_at),
         ("Respond by", concern::deadline(payment)),
     ];
+    // A subscription has no money of its own, and needs no link to itself.
+    let is_subscription = payment.kind == Kind::Subscription;
+    let subscription = about.subscription.as_ref().filter(|_| !is_subscription);
     let searchable =
-        [("Customer", &about.customer), ("Subscription", &about.subscription), ("Invoice", &about.invoice)];
+        [("Customer", about.customer.as_ref()), ("Subscription", subscription), ("Invoice", about.invoice.as_ref())];
     html! {
         dl.card.facts {
-            div { dt { "Amount" } dd { (money(payment.amount, payment.currency.as_ref())) } }
-            div { dt { "Refunded" } dd { (money(refunded, payment.currency.as_ref())) } }
+            @if !is_subscription {
+                div { dt { "Amount" } dd { (money(payment.amount, payment.currency.as_ref())) } }
+                div { dt { "Refunded" } dd { (money(refunded, payment.currency.as_ref())) } }
+            }
             div { dt { "Order" } dd { (parts::order(payment.reference.as_ref())) } }
             @for (name, id) in searchable {
                 @if let Some(id) = id { div { dt { (name) } dd { a.name href=(link("search", &[("q", id)])) { (clean(id)) } } } }
@@ -169,7 +181,7 @@ fn facts(payment: &PaymentView) -> Markup {
             @for (name, at) in dates { @if let Some(at) = at { div { dt { (name) } dd { (time(at)) } } } }
             @if let Some(preview) = &payment.watched { div { dt { "Only watched" } dd { "Paylatch " (story::of_preview(preview)) } } }
             div { dt { "Last change" } dd { (time(payment.changed_at)) } }
-            div { dt { "Next try" } dd { (payment.due_at.map_or_else(parts::nothing, time)) } }
+            @if let Some(at) = payment.due_at { div { dt { "Next try" } dd { (time(at)) } } }
         }
     }
 }
@@ -227,7 +239,7 @@ fn notifications(evidence: &[NotificationView]) -> Markup {
         section.card id="notifications" {
             header { h2 { "Stored notifications" } span.muted { "May hold personal data" } }
             @if evidence.is_empty() {
-                (empty("None is stored", html! { "No webhook has come for it, or those that came have expired." }))
+                (empty("None is stored", html! { "Its webhooks never came, have expired, or are under another id, such as its invoice's." }))
             }
             @for it in evidence {
                 details {

@@ -54,11 +54,13 @@ pub(crate) fn is_withheld(payment: &PaymentView) -> bool {
 }
 
 pub(crate) fn payments(payments: &[PaymentView]) -> Markup {
+    let are_subscriptions = payments.iter().all(|payment| payment.kind == Kind::Subscription);
     html! {
         table.payments.stacked {
             thead {
                 tr {
-                    th { "Payment" } th { "Provider" } th { "Order" } th.number { "Amount" }
+                    th { @if are_subscriptions { "Subscription" } @else { "Payment" } }
+                    th { "Provider" } th { "Order" } th.number { "Amount" }
                     th { "Status" } th { "Changed" }
                 }
             }

@@ -53,10 +53,10 @@ async fn content(console: &Console, choice: &Choice) -> Result<Markup, Failure> 
         Some(empty("No account has a statement", html! { "These providers have one: " (PROVIDERS.join(", ")) "." }))
     } else if !accounts.contains(&choice.provider) {
         Some(empty("Choose an account and a period", html! { "The statement is read from the provider." }))
-    } else if start >= end {
-        Some(empty("The period ends before it begins", html! { "Choose a later last day." }))
     } else if start >= parts::now() {
         Some(empty("The period has not begun", html! { "Choose an earlier first day." }))
+    } else if start >= end {
+        Some(empty("The period ends before it begins", html! { "Choose a later last day." }))
     } else {
         None
     };
@@ -99,7 +99,7 @@ async fn outcome(console: &Console, account: &str, period: Range<Timestamp>) -> 
             div.notice.warn id="unread" role="alert" {
                 strong { "The console cannot read this statement." }
                 span { (sentence(&clean(&format!("{error:#}")))) }
-                span { "Someone who may read the account's key can run " code { (command) } }
+                span { "An operator can run this instead: " code { (command) } }
             }
         },
     }
