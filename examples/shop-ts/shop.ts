@@ -121,6 +121,17 @@ app.post("/orders", async (c) => {
   return c.json(findOrder(reference), 201);
 });
 
+// For `paylatch reconcile --shop`. A real shop shows this only to its staff.
+app.get("/orders.csv", (c) => {
+  const kept = db.prepare("SELECT reference, state FROM orders JOIN order_states USING (reference)").all();
+  const rows = kept.map(({ reference, state }) => {
+    const { paid_total, refunded_total, currency }: OrderState = JSON.parse(String(state));
+    return [`"${String(reference).replaceAll('"', '""')}"`, paid_total, refunded_total, currency].join(",");
+  });
+  const lines = ["reference,paid_total,refunded_total,currency", ...rows, ""];
+  return c.body(lines.join("\r\n"), 200, { "Content-Type": "text/csv" });
+});
+
 app.get("/orders/:reference", (c) => {
   const order = findOrder(c.req.param("reference"));
   return order ? c.json(order) : c.json({ error: "no such order" }, 404);

@@ -11,6 +11,7 @@ GET  /orders/{reference}              {"reference", "amount", "currency", "statu
                                       the times.
 GET  /orders/{reference}/access       {"access", "subscriptions"}: whether the buyer of a subscription may use the
                                       service now, and the status of each subscription that the order began.
+GET  /orders.csv                      The totals of each order that has had an effect, for `paylatch reconcile --shop`.
 GET  /return/{provider}/{payment_id}  The buyer's return page. Syncs the payment, and answers {"payment": its status}.
 POST /paylatch                        Paylatch's effects.
 
@@ -18,6 +19,8 @@ The environment can set SHOP_PORT, SHOP_DATABASE, PAYLATCH_URL, PAYLATCH_TOKEN a
 defaults are those of `paylatch dev`.
 """
 
+import csv
+import io
 import json
 import os
 import sqlite3
@@ -41,6 +44,7 @@ BODY_BYTES_MAX = 256 * 1024
 
 Json = dict[str, Any]
 Answer = tuple[int, Json]
+Csv = str
 
 # Amounts are text, so that none passes through a float. The warehouse works from `shipments`.
 SCHEMA = """
@@ -123,6 +127,17 @@ def show_access(reference: str) -> Answer:
     return 200, {"access": not STATUSES_WITH_ACCESS.isdisjoint(statuses.values()), "subscriptions": statuses}
 
 
+def export_orders() -> Csv:
+    """A real shop shows this only to its staff."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["reference", "paid_total", "refunded_total", "currency"], extrasaction="ignore")
+    writer.writeheader()
+    with transaction() as db:
+        for reference, state in db.execute("SELECT reference, state FROM orders JOIN order_states USING (reference)"):
+            writer.writerow(json.loads(state) | {"reference": reference})
+    return text.getvalue()
+
+
 def buyer_returns(provider: str, payment_id: str) -> Answer:
     """Tells the buyer where the payment stands, even before its webhook. Only an effect ships the order."""
     status, payment = paylatch("POST", f"payments/{quote(provider, safe='')}/-/sync", {"payment_id": payment_id})
@@ -154,7 +169,7 @@ def transaction() -> Iterator[sqlite3.Connection]:
 
 
 class Handler(BaseHTTPRequestHandler):
-    def route(self) -> Answer:
+    def route(self) -> tuple[int, Json | Csv]:
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or int(length) > BODY_BYTES_MAX:
             return 413, {"error": "the body is too large"}
@@ -164,6 +179,8 @@ class Handler(BaseHTTPRequestHandler):
                 return receive(body, dict(self.headers))
             case "POST", ["orders"]:
                 return create_order(body)
+            case "GET", ["orders.csv"]:
+                return 200, export_orders()
             case "GET", ["orders", reference]:
                 return show_order(reference)
             case "GET", ["orders", reference, "access"]:
@@ -178,9 +195,9 @@ class Handler(BaseHTTPRequestHandler):
         except sqlite3.Error as error:
             self.log_error("the database failed: %s", error)
             status, document = 500, {"error": "the database failed"}  # Paylatch sends the effect again.
-        body = f"{json.dumps(document)}\n".encode()
+        body = (document if isinstance(document, Csv) else f"{json.dumps(document)}\n").encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", "text/csv" if isinstance(document, Csv) else "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

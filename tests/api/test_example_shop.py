@@ -1,5 +1,6 @@
 """Each example shop, from an order to its fulfilment and after."""
 
+import csv
 import json
 import sqlite3
 import time
@@ -74,6 +75,19 @@ def test_an_order_is_registered_paid_and_shipped_once(example: Example) -> None:
     assert effect["data"]["order_check"] == "matched"
     assert state(example, reference) == ("paid", 1, 0)
     assert example.create(reference).status == 409
+
+
+def test_its_file_of_orders_has_their_totals_whatever_the_reference(example: Example) -> None:
+    reference = 'the "big", red one'
+    example.create(reference)
+    payment_id = example.dev.pay(reference=reference, amount="10.00")
+    example.dev.send("stripe", "charge.refunded", id=payment_id, refund="2.50")
+    example.dev.told("stripe", payment_id, "payment.refunded")
+
+    header, *rows = csv.reader(example.get("orders.csv").body.decode().splitlines())
+
+    assert header == ["reference", "paid_total", "refunded_total", "currency"]
+    assert [reference, "10.00", "2.50", "USD"] in rows
 
 
 def test_an_order_that_paylatch_refuses_is_not_kept(example: Example) -> None:
