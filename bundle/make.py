@@ -1,6 +1,6 @@
 """Makes a bundle: a folder that deploys Paylatch on a machine with no Rust.
 
-    sam build --no-cached --parameter-overrides Architecture=arm64
+    sam build --no-cached --parameter-overrides Architecture=arm64 EnableConsole=true
     python3 bundle/make.py --architecture arm64 target/bundle
 
 `paylatch deploy --from` takes the folder. Terraform and the CDK take its cloudformation.json and its zips, as main.tf
@@ -97,6 +97,7 @@ def cloudformation(source: Json, architecture: str) -> Json:
 
 
 def make(folder: Path, architecture: str, build: Path, binaries: Path | None) -> None:
+    advice = f"run `sam build --parameter-overrides Architecture={architecture} EnableConsole=true`"
     if binaries:
         source = read_template(ROOT)
         paths = {name: binaries / name for name in map(binary_name, functions(source))}
@@ -104,8 +105,10 @@ def make(folder: Path, architecture: str, build: Path, binaries: Path | None) ->
         # The build's own copy, which belongs with its binaries whatever has changed in the source since.
         source = read_template(build)
         paths = {binary_name(it): build / it["Properties"]["CodeUri"] / "bootstrap" for it in functions(source)}
+        if missing := [name for name, path in paths.items() if not path.is_file()]:
+            raise ValueError(f"{build} lacks {', '.join(missing)}: {advice}")
     else:
-        raise ValueError(f"{build} has no build: run `sam build --parameter-overrides Architecture={architecture}`")
+        raise ValueError(f"{build} has no build: {advice}")
     if (folder / TEMPLATE).exists() and not (folder / "architecture").exists():
         raise ValueError(f"{folder} is not a bundle, and its {TEMPLATE} would be overwritten")
     codes = {name: read_binary(path, architecture) for name, path in paths.items()}
@@ -130,7 +133,7 @@ def main() -> None:
     origin.add_argument(
         "--build-dir", type=Path, default=ROOT / ".aws-sam/build", metavar="DIR", help="the output of `sam build`"
     )
-    origin.add_argument("--binaries", type=Path, metavar="DIR", help="take receiver, consumer, sweeper and api here")
+    origin.add_argument("--binaries", type=Path, metavar="DIR", help="take the functions' binaries here")
     args = parser.parse_args()
     try:
         make(args.folder, args.architecture, args.build_dir, args.binaries)

@@ -31,7 +31,7 @@ def build_command() -> Path:
 
 
 def build_functions(architecture: str, folder: Path) -> None:
-    overrides = ["--parameter-overrides", f"Architecture={architecture}"]
+    overrides = ["--parameter-overrides", f"Architecture={architecture}", "EnableConsole=true"]
     subprocess.run(["sam", "build", "--no-cached", "--build-dir", str(folder), *overrides], cwd=ROOT, check=True)
 
 
@@ -114,7 +114,7 @@ def main() -> None:
         action="append",
         default=[],
         metavar="ARCHITECTURE=DIR",
-        help="take receiver, consumer, sweeper and api here. The wheel then has only the architectures that are named",
+        help="take the functions' binaries here. The wheel then has only the architectures that are named",
     )
     args = parser.parse_args()
     try:

@@ -26,7 +26,7 @@ from project import ROOT, binary
 from shop import Shop
 from signers import sign
 
-BINARIES = ("receiver", "consumer", "sweeper", "api")
+BINARIES = ("receiver", "consumer", "sweeper", "api", "console")
 
 
 def make(*arguments: str | Path, code: int = 0) -> str:
@@ -112,6 +112,12 @@ def test_one_binary_for_another_processor_means_no_bundle(tmp_path: Path) -> Non
     assert not (tmp_path / "bundle").exists()
 
 
+def test_a_build_that_skipped_the_console_means_no_bundle(tmp_path: Path) -> None:
+    (sam_build(tmp_path) / "ConsoleFunction/bootstrap").unlink()
+
+    assert "EnableConsole=true" in make(tmp_path / "bundle", "--architecture=arm64", "--build-dir", tmp_path, code=1)
+
+
 def test_it_says_how_to_build(tmp_path: Path) -> None:
     assert "sam build" in make(tmp_path / "bundle", "--architecture=arm64", "--build-dir", tmp_path, code=1)
 
@@ -124,7 +130,12 @@ def test_the_plain_template_deploys_and_delivers_an_effect(
     ministack: Ministack, lookups: Lookups, shop: Shop, tmp_path: Path
 ) -> None:
     architecture = "arm64" if platform.machine() == "aarch64" else "x86_64"
-    make(tmp_path, "--architecture", architecture, "--binaries", binary("receiver").parent)
+    binaries = tmp_path / "binaries"
+    binaries.mkdir()
+    (binaries / "console").write_bytes(elf(architecture))  # It is switched off, and takes seconds to compress.
+    for it in set(BINARIES) - {"console"}:
+        (binaries / it).symlink_to(binary(it))
+    make(tmp_path, "--architecture", architecture, "--binaries", binaries)
     name, s3 = f"bundle-{uuid4().hex[:8]}", ministack.client("s3")
     s3.create_bucket(Bucket=BUCKET)
     for path in tmp_path.glob("*.zip"):

@@ -17,7 +17,7 @@ from fake_sam import Sam, elf, option, overrides
 from process import ISOLATED
 from project import ROOT, binary
 
-BINARIES = ("receiver", "consumer", "sweeper", "api")
+BINARIES = ("receiver", "consumer", "sweeper", "api", "console")
 ARCHITECTURES = ("x86_64", "arm64")
 
 

@@ -24,8 +24,8 @@ def chromium() -> Iterator[Browser]:
     assert program, "the console's tests need `chromium` on the PATH"
     expect.set_options(timeout=DEADLINE_SECONDS * 1000)
     with sync_playwright() as playwright:
-        # No name resolves, so neither a page nor the browser itself can leave loopback.
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        # No other name resolves, so neither a page nor the browser itself can leave loopback.
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--no-proxy-server"]
         yield (launched := playwright.chromium.launch(executable_path=program, args=offline))
         launched.close()
 
@@ -53,7 +53,7 @@ def button(page: Page, name: str) -> Locator:
     return page.get_by_role("button", name=name, exact=True)
 
 
-def link(page: Page, name: str) -> Locator:
+def link(page: Page | Locator, name: str) -> Locator:
     return page.get_by_role("link", name=name, exact=True)
 
 

@@ -129,8 +129,11 @@ def created(aws: Ministack, name: str, parameters: Mapping[str, str], path: Path
 def _deploy(
     aws: Ministack, action: Literal["create", "update"], name: str, parameters: Mapping[str, str], path: Path
 ) -> None:
-    document = template.transformed(parameters, lambda function: _upload_code(aws, function), path)
-    submit(aws, action, name, parameters, document)
+    def code_uri(function: str) -> str:
+        is_needed = function != "console" or parameters.get("EnableConsole") == "true"
+        return _upload_code(aws, function) if is_needed else f"s3://{BUCKET}/unused.zip"
+
+    submit(aws, action, name, parameters, template.transformed(parameters, code_uri, path))
 
 
 def submit(
