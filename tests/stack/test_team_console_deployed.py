@@ -1,6 +1,7 @@
 """The team's console in the template and in `deploy`, and its pages under the rights of its own role."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from emulator import Ministack
 from fake_sam import overrides
 from loopback import Json
 from polling import eventually
+from project import ROOT
 from shop import Shop
 from signers import sign
 from template import ALL_PROVIDERS, Plan
@@ -29,6 +31,21 @@ def test_a_stack_has_nothing_of_it_by_default() -> None:
 
     assert "Console" not in json.dumps([plan.resources, plan.outputs])
     assert [it for it in plan.of_type("AWS::ApiGatewayV2::Route") if "console" in it["RouteKey"]] == []
+
+
+@pytest.mark.parametrize(
+    ("package", "unwanted"),
+    [
+        ("paylatch-console-function", {"rusqlite", "dynoxide-rs", "paylatch-sandbox"}),
+        ("paylatch-functions", {"openidconnect", "axum", "paylatch-console"}),
+    ],
+)
+def test_a_function_compiles_nothing_heavy_that_it_does_not_use(package: str, unwanted: set[str]) -> None:
+    command = ["cargo", "tree", "--offline", "--edges=normal", "--prefix=none", "--package", package]
+    crates = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
+
+    assert "paylatch-core" in crates
+    assert crates & unwanted == set()
 
 
 def test_its_role_reads_no_secret_but_its_own() -> None:

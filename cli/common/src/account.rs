@@ -1,13 +1,14 @@
-//! Accounts as people name them, and the sandbox's imitation of each provider.
+//! Accounts as people name them.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use fastrand::Rng;
 use paylatch_core::settings::Accounts;
 use paylatch_core::{Account, Error, PaymentId, PaymentKey, Pipeline};
-use paylatch_providers::{PROFILES, Profile};
-use paylatch_sandbox::{Event, Provider, Script};
+use paylatch_providers::Profile;
+
+#[cfg(feature = "command")]
+pub use crate::scripts::{script_of, scripts};
 
 /// For arguments and cells. `Mercado Pago` is `mercadopago`, and `Stripe-EU` is `stripe-eu`.
 pub fn parse(text: &str) -> Result<String, String> {
@@ -28,25 +29,25 @@ pub fn webhook_path(account: &str) -> Result<String> {
     Ok(Account::named(account).context("that is no account's name")?.webhook_path())
 }
 
-/// Those of the described providers that ship with Paylatch.
-pub fn scripts() -> &'static [Script] {
-    static SCRIPTS: std::sync::LazyLock<Vec<Script>> = std::sync::LazyLock::new(|| {
-        let parse = |profile: &Profile| Script::parse(profile.provider.name(), profile.described?.examples?).ok();
-        PROFILES.iter().filter_map(parse).collect()
-    });
-    &SCRIPTS
-}
-
-pub fn script_of(account: &str) -> Option<&'static Script> {
-    scripts().iter().find(|script| script.name() == provider_name(account))
+/// The type of event that `doctor` probes a provider's receiver with.
+pub(crate) fn probe_type(provider: &str) -> &'static str {
+    match provider {
+        "yoobank" => "merchant.updated",
+        "hiboupay" => "store.updated",
+        "inyo" => "settlement.closed",
+        "stripe" => "customer.created",
+        "mercadopago" => "subscription_preapproval_plan",
+        "adyen" => "REPORT_AVAILABLE",
+        "asaas" => "TRANSFER_DONE",
+        _ => "paylatch.probe",
+    }
 }
 
 /// How often each type of event has come that Paylatch does not know. It leaves out `doctor`'s probes, which are of a
 /// made-up type at some providers.
 pub async fn unknown_types(pipeline: &Pipeline, account: &str) -> Result<BTreeMap<String, usize>, Error> {
     let mut counts = pipeline.unknown_types(account).await?;
-    let probe = Provider::named(provider_name(account)).map(|it| Event::unknown(it, &mut Rng::new(), 0).name);
-    let probe = probe.as_deref().unwrap_or(Script::UNKNOWN_EVENT);
+    let probe = probe_type(provider_name(account));
     counts.retain(|event, _| event != probe && !probe.starts_with(&format!("{}.", event.to_ascii_lowercase())));
     Ok(counts)
 }

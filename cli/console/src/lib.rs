@@ -16,6 +16,8 @@ mod forms;
 mod frame;
 mod guard;
 mod list;
+#[cfg(feature = "command")]
+mod loopback;
 mod notices;
 mod order;
 mod overview;
@@ -23,52 +25,36 @@ mod parts;
 mod payment;
 mod rows;
 mod search;
+#[cfg(feature = "command")]
 mod statement;
 mod totals;
 mod trouble;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
-use axum::response::Redirect;
-use axum::routing::{get, post};
+use axum::extract::State;
+use axum::response::{Redirect, Response};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Router, middleware};
-use paylatch_books::finance;
-use paylatch_books::statement::Reader;
-use paylatch_common::{account, layout, loopback, output, period, story, target};
-use paylatch_core::ports::Sections;
+use maud::html;
+use paylatch_common::{account, layout, output, period, story};
 use paylatch_core::settings::ConsoleRole;
 use paylatch_core::{Error, Pipeline};
-use paylatch_runtime::Net;
 
 use self::forms::Signer;
+use self::frame::Tab;
 pub use self::frame::{doorway, stylesheet};
-use self::guard::Guard;
 pub use self::guard::{harden, is_from_own_page};
+#[cfg(feature = "command")]
+pub use self::loopback::{Args, run};
 use self::notices::Notices;
 use crate::account::provider_name;
 use crate::layout::Layout;
-use crate::loopback::listen;
-use crate::output::say;
-use crate::target::Target;
 
 /// The path that the team's console is under.
 pub const TEAM_ROOT: &str = "/console/";
 /// The first page. It has a name because a route of API Gateway cannot end in a slash.
 pub const HOME: &str = "overview";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// The port on 127.0.0.1. 0 takes any that is free
-    #[arg(long, default_value_t = 0)]
-    port: u16,
-    /// The name that actions are recorded under [default: your user name]
-    #[arg(long, value_name = "NAME")]
-    by: Option<String>,
-    /// Offer no actions, and show no webhook's body. It is meant for support staff
-    #[arg(long, conflicts_with = "by")]
-    read_only: bool,
-}
 
 /// What the person at the console may do.
 pub enum Access {
@@ -88,22 +74,10 @@ pub struct Console {
     access: Mutex<Access>,
     notices: Notices,
     /// `None`: it has no keys to read them with.
-    statements: Option<Reader>,
+    #[cfg(feature = "command")]
+    statements: Option<paylatch_books::statement::Reader>,
     /// The path that every page is under.
     root: String,
-}
-
-pub async fn run(args: Args, target: Target) -> Result<()> {
-    let access = if args.read_only { Access::ReadOnly } else { Access::Operator(args.by.unwrap_or_else(output::user)) };
-    let console = Console::new(target.pipeline.clone(), target.name(), target.layout.clone(), access);
-    let console = console.with_keys(target.sections.clone(), target.net.clone());
-    let url = console.serve(args.port, "").await?;
-    eprintln!(
-        "The console for {} runs until Ctrl-C. Anyone on this machine who has this link can use it:",
-        target.name()
-    );
-    say(url)?;
-    Ok(tokio::signal::ctrl_c().await?)
 }
 
 impl Console {
@@ -115,37 +89,10 @@ impl Console {
             layout,
             access,
             notices: Notices::in_memory(),
+            #[cfg(feature = "command")]
             statements: None,
             root: String::new(),
         }
-    }
-
-    /// Lets it read the providers' statements, with the keys in these settings.
-    pub fn with_keys(mut self, sections: Arc<dyn Sections>, net: Net) -> Self {
-        self.statements = Some(Reader { pipeline: self.pipeline.clone(), sections, net });
-        self
-    }
-
-    /// Serves it for as long as the runtime lasts, and gives its address, token included. That is `former_url` where
-    /// it can be, so that pages which are open go on working.
-    pub async fn serve(mut self, port: u16, former_url: &str) -> Result<String> {
-        let listener = listen(port, former_url).await;
-        let listener =
-            listener.with_context(|| format!("could not serve the console on port {port}: choose another"))?;
-        let address = listener.local_addr()?;
-        let token = match former_url.split('/').nth(3) {
-            Some(token) => token.to_owned(),
-            None => {
-                let mut random = [0_u8; 16];
-                getrandom::fill(&mut random)?;
-                hex::encode(random)
-            }
-        };
-        let guard = Arc::new(Guard::new(&token, address.port())?);
-        self.root = format!("/{token}/");
-        let router = self.router().layer(middleware::from_fn_with_state(guard, guard::protect));
-        tokio::spawn(axum::serve(listener, router).into_future());
-        Ok(format!("http://{address}/{token}/"))
     }
 
     /// The pages under [`TEAM_ROOT`], with no guard: the caller has checked who asks, and from which site.
@@ -153,10 +100,10 @@ impl Console {
         // The next request may reach another copy of the function.
         self.notices = Notices::new(self.pipeline.memos());
         TEAM_ROOT.clone_into(&mut self.root);
-        self.router()
+        self.router(get(no_statement))
     }
 
-    fn router(self) -> Router {
+    fn router(self, statement: MethodRouter<Arc<Self>>) -> Router {
         let console = Arc::new(self);
         Router::new()
             .route("/{token}", get(|uri: http::Uri| async move { Redirect::to(&format!("{}/", uri.path())) }))
@@ -169,7 +116,7 @@ impl Console {
             .route("/{token}/order", get(order::page))
             .route("/{token}/payment", get(payment::page).post(actions::submit))
             .route("/{token}/totals", get(totals::page))
-            .route("/{token}/statement", get(statement::page))
+            .route("/{token}/statement", statement)
             .route("/{token}/accounts", get(accounts::page))
             .route("/{token}/style.css", get(frame::stylesheet))
             .layer(middleware::map_response_with_state(console.clone(), frame::dress_error))
@@ -205,4 +152,13 @@ impl Console {
         accounts.retain(|account| self.layout.has_provider(provider_name(account)));
         Ok(accounts)
     }
+}
+
+async fn no_statement(State(console): State<Arc<Console>>) -> Response {
+    let advice = html! {
+        "A statement is read with the provider's key, and the team's console is given none. An operator can run "
+        code { "paylatch statement --stack " (console.name) } " or " code { "paylatch console --stack " (console.name) } "."
+    };
+    let content = html! { h1 { "Statement" } section.card { (parts::empty("No statements here", advice)) } };
+    console.respond(Tab::Statement, "Statement", Ok(content))
 }

@@ -9,6 +9,7 @@ use axum::extract::{Query, State};
 use axum::response::Response;
 use maud::{Markup, html};
 use paylatch_books::statement::{Balance, PROVIDERS, Payout, Statement};
+use paylatch_common::money::Money;
 use paylatch_core::{Currency, Timestamp};
 use serde::Deserialize;
 
@@ -18,7 +19,6 @@ use super::frame::{Failure, Tab};
 use super::list::{given, parse_end};
 use super::parts::{self, empty, nothing, sentence, words};
 use crate::account::provider_name;
-use crate::finance::Money;
 use crate::output::{clean, counted, time};
 use crate::period::parse_time;
 

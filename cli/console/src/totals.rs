@@ -7,6 +7,8 @@ use std::time::Duration;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use maud::{Markup, html};
+use paylatch_common::money::Money;
+use paylatch_common::totals::Totals;
 use paylatch_core::{Currency, Timestamp};
 use serde::Deserialize;
 
@@ -14,7 +16,6 @@ use super::Console;
 use super::frame::{Failure, Tab};
 use super::list::{given, parse_end};
 use super::parts::{self, empty, nothing};
-use crate::finance::{Money, Totals};
 use crate::output::counted;
 use crate::period::parse_time;
 

@@ -2,18 +2,16 @@
 
 pub mod export;
 mod ledger;
-mod money;
 pub mod report;
 pub(crate) mod spreadsheet;
-mod totals;
 
 use std::ops::Range;
 
 use anyhow::Result;
+pub use paylatch_common::money::Money;
+pub use paylatch_common::totals::Totals;
 use paylatch_core::{PaymentView, Pipeline, Timestamp};
 
-pub use self::money::Money;
-pub use self::totals::Totals;
 use crate::output::Counter;
 use crate::period::Period;
 

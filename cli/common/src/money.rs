@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 pub struct Money(BigDecimal);
 
 impl Money {
-    pub(crate) fn from_minor_units(count: i64, decimals: u32) -> Self {
+    pub fn from_minor_units(count: i64, decimals: u32) -> Self {
         Self(BigDecimal::new(count.into(), decimals.into()))
     }
 
-    pub(crate) fn is_negative(&self) -> bool {
+    pub fn is_negative(&self) -> bool {
         self.0.is_negative()
     }
 

@@ -2,7 +2,7 @@
 
 use paylatch_core::{Currency, Movement, MovementKind};
 
-use super::Money;
+use crate::money::Money;
 
 #[derive(Default)]
 pub struct Totals {
