@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paylatch_sandbox::{Deal, Event, Kind, Payment, Phase, Provider, Step, Truth};
+use paylatch_sandbox::{Deal, Dispute, Event, Kind, Payment, Phase, Provider, Step, Truth};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -169,7 +169,12 @@ impl Story {
     /// The time up to which an answer shows it, if that answer lags by this much of its own.
     pub(crate) fn shown_ms(&self, now_ms: u64, lag_ms: u64, is_stormy: bool) -> u64 {
         let lagging_ms = now_ms - lag_ms.max(if is_stormy { self.lag_ms } else { 0 });
-        lagging_ms.max(self.next_bill_ms.filter(|at_ms| *at_ms <= now_ms).unwrap_or(0))
+        let next_bill_ms = self.next_bill_ms.filter(|at_ms| *at_ms <= now_ms);
+        // Where a lost dispute also shows as a refund, only the days that it takes tell the two apart. No lag is that long.
+        let has_lost = matches!(self.payment.provider, Provider::Paypal | Provider::Paystack | Provider::Woovi)
+            && self.truth_at(now_ms).dispute == Some(Dispute::Lost);
+        let opened_ms = self.moments.iter().find(|it| has_lost && it.step == Step::OpenDispute).map(|it| it.at_ms);
+        lagging_ms.max(next_bill_ms.max(opened_ms).unwrap_or(0))
     }
 
     /// As the provider showed it then.

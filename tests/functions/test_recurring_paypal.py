@@ -131,6 +131,20 @@ def test_a_sales_refunds_add_up(paypal: Account, shows_as_capture: bool) -> None
     ]
 
 
+@pytest.mark.parametrize("shows_as_capture", [False, True])
+def test_a_sales_lost_dispute_is_no_refund(paypal: Account, shows_as_capture: bool) -> None:
+    subscription(paypal)
+    paid = sale(paypal, "C1")
+    twin = capture(paypal, "C1") if shows_as_capture else {}
+    announce(paypal, "PAYMENT.SALE.COMPLETED", paid)
+
+    paid["state"], twin["status"] = "refunded", "REFUNDED"
+    announce(paypal, "CUSTOMER.DISPUTE.RESOLVED", dispute(paypal, "D1", "RESOLVED_BUYER_FAVOUR"))
+
+    assert paypal.told("C1", "payment.reversed")["amount"] == "40.00"
+    assert "payment.refunded" not in paypal.types("C1")
+
+
 def test_a_subscription_is_followed_through_its_life(paypal: Account) -> None:
     announce(paypal, "BILLING.SUBSCRIPTION.ACTIVATED", subscription(paypal))
     announce(paypal, "BILLING.SUBSCRIPTION.UPDATED", subscription(paypal, plan="P-LARGE"))

@@ -136,6 +136,19 @@ def test_catching_up_finds_each_pix_whose_webhook_was_lost(cloud: Cloud) -> None
         has(lost.told("old", "payment.paid"), reference="old", fulfil=True)
 
 
+def test_lost_dispute_is_no_refund_though_no_webhook_has_named_it(woovi: Account) -> None:
+    made = charge(woovi)
+    paid, its_pix = made["correlationID"], pix(woovi, charge=made)
+    woovi.objects[f"/api/v1/transaction?charge={paid}&type=PAYMENT"] = {"transactions": [its_pix]}
+    dispute = {"endToEndId": its_pix["endToEndId"], "value": 5900, "status": "ACCEPTED"}
+    woovi.objects[f"/api/v1/dispute/{its_pix['endToEndId']}"] = {"dispute": dispute}
+    returned = {"endToEndId": new("D"), "value": 5900, "status": "CONFIRMED", "time": moment()}
+    woovi.objects[f"/api/v1/charge/{paid}/refund"] = {"refunds": [returned]}
+    announce(woovi, made)
+    has(woovi.told(paid, "payment.reversed"), amount="59.00")
+    assert woovi.types(paid) == ["payment.reversed"]
+
+
 def test_lost_dispute_is_no_refund_too(woovi: Account) -> None:
     made = charge(woovi)
     paid, its_pix = announce(woovi, made), pix(woovi, charge=made)["endToEndId"]

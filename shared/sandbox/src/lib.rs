@@ -32,7 +32,7 @@ pub use balance::{Payout, pay_out};
 pub use error::Impossible;
 pub use event::Event;
 pub use gateway::{Form, gateway_event};
-pub use imitations::described::{Books, answer_described, described_sections};
+pub use imitations::described::{Books, answer_described, described_sections, owner_of};
 pub use lifecycle::{Deal, Dispute, Flow, Kind, Phase, Step, Truth};
 pub use payment::Payment;
 pub use provider::{Named, Provider};

@@ -95,6 +95,9 @@ pub(super) fn gather<'a>(ledger: &'a Ledger, verdict: &mut Verdict) -> Vec<Case<
     let mut places: BTreeMap<String, (usize, usize)> = BTreeMap::new();
     for delivery in &ledger.deliveries {
         let Some((id, story, told)) = read(ledger, delivery) else {
+            if holds_an_invoice(ledger, delivery) {
+                continue;
+            }
             verdict.add(Check::WellFormed, format!("the shop got {}", delivery.body));
             continue;
         };
@@ -111,6 +114,15 @@ pub(super) fn gather<'a>(ledger: &'a Ledger, verdict: &mut Verdict) -> Vec<Case<
         }
     }
     cases
+}
+
+/// While no lookup finds an invoice's payments, its event is held under the invoice's own id.
+fn holds_an_invoice(ledger: &Ledger, delivery: &Delivery) -> bool {
+    let effect: Value = serde_json::from_str(&delivery.body).unwrap_or_default();
+    let owner = effect["data"]["payment_id"].as_str().map(paylatch_sandbox::owner_of);
+    effect["type"] == "payment.held"
+        && effect["data"]["reason"] == "unreadable"
+        && owner.is_some_and(|id| ledger.story_of(id).is_some())
 }
 
 /// The effect's id, its story and what it says.

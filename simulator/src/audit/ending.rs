@@ -31,6 +31,7 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     if story.is(Oddity::Test)
         || ledger.straddles_the_takeover(story)
         || has_a_gap(case)
+        || has_an_unnamed_refund(ledger, story)
         || has_outlasted_patience(story)
     {
         return;
@@ -63,6 +64,13 @@ fn has_a_gap(case: &Case<'_>) -> bool {
     let rests_on_operator = was_released && last_told.is_some_and(|told| told.confirmed_by == "operator");
     let has_only_webhooks = !story.has_lookup() || story.is(Oddity::Blind) || rests_on_operator;
     has_only_webhooks && story.moments.iter().any(|moment| moment.is_omitted)
+}
+
+/// PayPal's sales list no refunds, so only its event names one.
+fn has_an_unnamed_refund(ledger: &Ledger, story: &Story) -> bool {
+    let is_a_sale = story.payment.provider == Provider::Paypal && story.payment.subscription.is_some();
+    let is_lost = |moment: &Moment| moment.is_omitted && matches!(moment.step, Step::Refund { .. });
+    is_a_sale && ledger.news == News::Webhooks && story.moments.iter().any(is_lost)
 }
 
 /// The provider's API stayed behind for longer than Paylatch promises to wait, and money went back meanwhile or

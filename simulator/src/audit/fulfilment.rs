@@ -111,7 +111,8 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
         let (mut paid, mut refunded, mut reversed) = (0, 0, None);
         for told in case.told.iter().filter(|told| told.order_check != "renewal") {
             match told.effect_type.as_str() {
-                "payment.paid" | "payment.part_paid" => paid = told.cents.unwrap_or_default(),
+                // A chargeback that was told, and then reversed before the money was, has taken nothing.
+                "payment.paid" | "payment.part_paid" => (paid, reversed) = (told.cents.unwrap_or_default(), None),
                 "payment.refunded" | "payment.refund_failed" => {
                     refunded = told.refunded_total_cents.unwrap_or_default()
                 }

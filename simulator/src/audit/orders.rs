@@ -6,7 +6,7 @@
 use paylatch_sandbox::{Flow, Phase, Provider};
 
 use super::{Case, Check, Told, Verdict};
-use crate::ledger::{Ledger, Oddity, Order, Registration, Story, Verb};
+use crate::ledger::{Ledger, News, Oddity, Order, Registration, Story, Verb};
 
 /// What holds whichever order the payment has.
 pub(super) fn check_payment(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
@@ -24,7 +24,15 @@ pub(super) fn check_payment(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verd
             let is_possible = match told.reason.as_str() {
                 "order_missing" => ledger.requires_orders,
                 "mismatch" => case.story.is(Oddity::Foreign) || case.story.former_reference.is_some(),
+                // PayPal shows a refund's amount apart from its payment, and later.
+                "unreadable" if case.story.payment.provider == Provider::Paypal => {
+                    case.story.ever_refunded_cents(told.at_ms) > 0
+                }
                 "unreadable" => case.story.has_nonsense,
+                // Square's webhook does not say when the money came.
+                "takeover" if told.confirmed_by == "operator" && case.story.payment.provider == Provider::Square => {
+                    ledger.news != News::Webhooks
+                }
                 "takeover" => ledger.took_over_ms.is_some(),
                 reason => matches!(reason, "unconfirmed" | "order_mismatch" | "order_already_paid"),
             };
@@ -49,7 +57,9 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict
                 );
             } else if told.order_check == "renewal" {
                 let is_paid = |it: &&Case<'_>| it.story.truth_at(told.at_ms).phase == Phase::Captured;
-                let is_later = case.story.payment.flow() == Flow::Renewal || cases.iter().all(is_paid);
+                let mut others = cases.iter().filter(|it| it.name() != case.name()).peekable();
+                let is_later =
+                    case.story.payment.flow() == Flow::Renewal || (others.peek().is_some() && others.all(is_paid));
                 verdict.require(Check::OrderAmount, about, is_later, "takes a first payment for a renewal");
             } else if told.completes() {
                 let is_right = is_released(about, "order_mismatch")

@@ -53,7 +53,13 @@ fn check_newest(ledger: &Ledger, case: &Case<'_>, newest: Option<&Told<'_>>, ver
         && possible.iter().any(|moment| moment.truth.phase == Phase::PAST_DUE)
         && cycles.map(Story::captured_ms).any(|captured_ms| captured_ms >= fell_behind_ms);
 
-    let is_right = possible.iter().any(|moment| is_told(moment, newest)) || (is_paid_up && known == Phase::ACTIVE);
+    // Paystack stops showing the period's end once that is the planned end, so it has to have been seen before.
+    let has_no_date = story.payment.provider == Provider::Paystack
+        && newest.is_some_and(|told| told.paid_until.is_empty())
+        && possible.iter().any(|moment| moment.truth.phase == known);
+
+    let is_right =
+        has_no_date || possible.iter().any(|moment| is_told(moment, newest)) || (is_paid_up && known == Phase::ACTIVE);
     if !is_right {
         let (deal, truths) = (newest.map(|it| &it.deal), possible.iter().map(|it| (it.truth.phase, &it.deal)));
         let truths: Vec<_> = truths.collect();

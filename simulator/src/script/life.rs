@@ -174,6 +174,8 @@ fn next_step(payment: &Payment, oddity: Option<Oddity>, rng: &mut Rng) -> Option
     let left_cents = truth.captured_cents - truth.refunded_cents;
     // What follows a blind payment's refund would rest on the operator's guess, which is no promise of Paylatch's.
     let rare = if oddity == Some(Oddity::Blind) { 0 } else { 1 };
+    // A described provider's webhooks give no amount that a blind payment's refund could be held against.
+    let refunds = if Provider::DESCRIBED.contains(&payment.provider) { rare } else { 1 };
     let setback = if payment.is_subscription() { 3 } else { 1 };
     let mut steps: Vec<(Step, u32)> = vec![
         (Step::Await, 1),
@@ -183,8 +185,8 @@ fn next_step(payment: &Payment, oddity: Option<Oddity>, rng: &mut Rng) -> Option
         (Step::Decline, setback),
         (Step::Cancel, 1),
         (Step::Expire, setback),
-        (Step::Refund { cents: rng.u64(1..left_cents.max(2)) }, 3),
-        (Step::Refund { cents: left_cents }, 2),
+        (Step::Refund { cents: rng.u64(1..left_cents.max(2)) }, 3 * refunds),
+        (Step::Refund { cents: left_cents }, 2 * refunds),
         (Step::FailRefund, 6 * rare),
         (Step::OpenDispute, 2 * rare),
         (Step::WinDispute, 2),

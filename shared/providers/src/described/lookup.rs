@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::try_join3;
 use paylatch_core::ports::Http;
 use paylatch_core::{Kind, Known, Lookup, LookupError, Observation, PaymentId, Question, Stage, Stored, Timestamp};
 
@@ -10,7 +11,7 @@ use super::client::{Calls, Client, path};
 use super::disputes::Disputed;
 use super::events::Events;
 use super::format::{Find, Node, PaymentFormat, Says, Scope, Template, Variables};
-use super::records::{self, Wanted};
+use super::records::{self, Records, Wanted};
 use super::request::{Fit, Request};
 use super::{Asking, Claims, Supplement, disputes, payment, refunds, rights, subscription};
 use crate::api::{about, if_shown};
@@ -35,16 +36,16 @@ impl Lookup for Api {
         if question.kind == Kind::Subscription {
             return self.subscription(asking, scope).await;
         }
-        match (asking.calls.get(&own_path(&self.format.path, scope)?).await, self.supplement) {
-            (Err(LookupError::NotFound), Some(supplement)) => {
-                supplement.other_payment(asking, question.id.as_str()).await
-            }
-            (reply, _) => {
-                let reply = reply?;
-                let scope = scope.at(&reply).inside(self.format.root.as_ref());
-                self.payment(asking, Scope { payment: scope.here, ..scope }).await
-            }
-        }
+        let id = question.id.as_str();
+        let reply = match (asking.calls.get(&own_path(&self.format.path, scope)?).await, self.supplement) {
+            (Err(LookupError::NotFound), Some(supplement)) => match supplement.as_payment(asking, id).await? {
+                Some(reply) => reply,
+                None => return supplement.other_payment(asking, id).await,
+            },
+            (reply, _) => reply?,
+        };
+        let scope = scope.at(&reply).inside(self.format.root.as_ref());
+        self.payment(asking, Scope { payment: scope.here, ..scope }).await
     }
 
     async fn follow(&self, http: &dyn Http, notification: Stored<'_>, now: Timestamp) -> Result<Claims, LookupError> {
@@ -97,23 +98,39 @@ impl Api {
         if seen.is_no_sale {
             return Ok(seen);
         }
-        let order = self.find_order(asking, scope, &mut seen).await?;
-        if let Some(supplement) = self.supplement {
-            supplement.add_to_payment(asking, scope.here, &order, &mut seen).await?;
+        let paid_in = seen.currency.clone().filter(|_| seen.stage == Some(Stage::Paid));
+        let inquiry = description.refunds.as_ref().zip(paid_in.as_ref()).map(|(format, currency)| refunds::Inquiry {
+            description,
+            format,
+            payment: scope,
+            currency,
+            known,
+            supplement: self.supplement,
+        });
+        // One after the other, these could take longer than a consumer has while the provider is slow.
+        let related = async {
+            let order = self.find_order(asking, scope, &mut seen).await?;
+            match self.supplement {
+                Some(supplement) => supplement.add_to_payment(asking, scope.here, &order, &mut seen).await,
+                None => Ok(()),
+            }
+        };
+        let disputes =
+            async { if paid_in.is_some() { self.find_disputes(asking, scope).await } else { Ok(Vec::new()) } };
+        let refunds = async {
+            match &inquiry {
+                Some(inquiry) => inquiry.fetch(calls).await,
+                None => Ok(Records::default()),
+            }
+        };
+        let ((), mut disputes, refunds) = try_join3(related, disputes, refunds).await?;
+
+        if let Some(supplement) = self.supplement.filter(|_| disputes.is_empty() && !refunds.rows.is_empty()) {
+            disputes = supplement.disputes_behind_refunds(asking, scope.here).await?;
         }
-        let Some(currency) = seen.currency.clone().filter(|_| seen.stage == Some(Stage::Paid)) else { return Ok(seen) };
-        let disputed = self.find_disputes(&mut seen, calls, scope, known).await?;
-        if let Some(format) = &description.refunds {
-            let inquiry = refunds::Inquiry {
-                description,
-                format,
-                payment: scope,
-                currency: &currency,
-                known,
-                disputed,
-                supplement: self.supplement,
-            };
-            inquiry.describe(&mut seen, calls).await?;
+        let disputed = self.take_in_disputes(&mut seen, &disputes, scope)?;
+        if let Some(inquiry) = &inquiry {
+            inquiry.describe(&mut seen, &refunds, &disputed)?;
         }
         Ok(seen)
     }
@@ -156,26 +173,23 @@ impl Api {
         Ok(seen)
     }
 
-    async fn find_disputes(
-        &self,
-        seen: &mut Observation,
-        calls: Calls<'_>,
-        payment: Scope<'_>,
-        known: Known<'_>,
-    ) -> Result<Disputed, LookupError> {
-        let description = &self.events.description;
-        let Some(format) = &description.disputes else { return Ok(Disputed::default()) };
+    async fn find_disputes(&self, asking: Asking<'_>, payment: Scope<'_>) -> Result<Vec<Node>, LookupError> {
+        let Some(format) = &self.events.description.disputes else { return Ok(Vec::new()) };
         let wanted = Wanted {
             what: "its disputes",
             list: format.list.as_ref(),
             each: format.each.as_ref(),
             id: &format.id,
             only: &format.only,
-            known_ids: known.dispute_ids,
+            known_ids: asking.known.dispute_ids,
         };
-        let rows = records::gather(calls, &wanted, payment).await?.rows;
-        let mut disputed = Disputed::default();
-        for row in &rows {
+        Ok(records::gather(asking.calls, &wanted, payment).await?.rows)
+    }
+
+    fn take_in_disputes(&self, seen: &mut Observation, rows: &[Node], payment: Scope<'_>) -> Result<Disputed, Flaw> {
+        let (description, mut disputed) = (&self.events.description, Disputed::default());
+        let Some(format) = &description.disputes else { return Ok(disputed) };
+        for row in rows {
             seen.fees.extend(self.supplement.iter().flat_map(|it| it.fees_of_dispute(row)));
             if let Some(stake) = disputes::take_in(seen, description, format, payment.at(row))? {
                 disputed.add(stake);

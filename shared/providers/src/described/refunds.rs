@@ -17,7 +17,6 @@ pub(super) struct Inquiry<'a> {
     pub(super) payment: Scope<'a>,
     pub(super) currency: &'a Currency,
     pub(super) known: Known<'a>,
-    pub(super) disputed: Disputed,
     pub(super) supplement: Option<&'static dyn Supplement>,
 }
 
@@ -28,19 +27,31 @@ struct Sums {
 }
 
 impl Inquiry<'_> {
-    pub(super) async fn describe(&self, seen: &mut Observation, calls: Calls<'_>) -> Result<(), LookupError> {
-        let format = self.format;
-        let paid = seen.captured.or(seen.amount).unwrap_or_default();
-        let stated = self.description.amount(&format.total, self.payment, self.currency)?;
-        let records = match self.records(calls, stated).await {
+    pub(super) async fn fetch(&self, calls: Calls<'_>) -> Result<Records, LookupError> {
+        let stated = self.stated_total()?;
+        match self.records(calls, stated).await {
             // A key that may not list refunds still shows their total, which will do for one that a webhook calls done.
             Err(LookupError::Denied(_) | LookupError::NoRight(_))
                 if stated.is_some() && self.known.awaits_refund_figure =>
             {
-                Records::default()
+                Ok(Records::default())
             }
-            records => records?,
-        };
+            records => records,
+        }
+    }
+
+    fn stated_total(&self) -> Result<Option<Amount>, Flaw> {
+        self.description.amount(&self.format.total, self.payment, self.currency)
+    }
+
+    pub(super) fn describe(
+        &self,
+        seen: &mut Observation,
+        records: &Records,
+        disputed: &Disputed,
+    ) -> Result<(), LookupError> {
+        let (format, stated) = (self.format, self.stated_total()?);
+        let paid = seen.captured.or(seen.amount).unwrap_or_default();
         // Providers leave the total out until there is a refund.
         let total = (!format.total.is_empty()).then_some(stated.unwrap_or_default());
         let sums = if records.is_whole { self.sum(seen, &records.rows)? } else { Sums::default() };
@@ -56,9 +67,9 @@ impl Inquiry<'_> {
             // A payment can have that status from the moment that its last refund is asked for.
             refunded = refunded.max(Some(paid.saturating_sub(sums.pending)));
         }
-        let has_no_figure = refunded.is_none_or(|it| it.is_zero()) && self.disputed.gone().is_zero();
+        let has_no_figure = refunded.is_none_or(|it| it.is_zero()) && disputed.gone().is_zero();
         if self.description.disputes.as_ref().is_some_and(|disputes| disputes.shows_as_refund) {
-            refunded = refunded.map(|shown| self.without_disputed(shown, paid, seen)).transpose()?;
+            refunded = refunded.map(|shown| self.without_disputed(shown, paid, seen, disputed)).transpose()?;
         }
         seen.refunded = refunded.map(Refunded::Total);
         // A tip or the buyer's fee can go back too, and some providers let a merchant add the postage of a return.
@@ -74,8 +85,13 @@ impl Inquiry<'_> {
     }
 
     /// The part of what the provider shows as refunded that is no dispute's money.
-    fn without_disputed(&self, shown: Amount, paid: Amount, seen: &Observation) -> Result<Amount, LookupError> {
-        let disputed = &self.disputed;
+    fn without_disputed(
+        &self,
+        shown: Amount,
+        paid: Amount,
+        seen: &Observation,
+        disputed: &Disputed,
+    ) -> Result<Amount, LookupError> {
         let earlier = seen.refund_times.iter().filter(|(at, _)| Some(*at) < disputed.since);
         let before_any_dispute: Amount = earlier.map(|(_, amount)| *amount).sum();
         let left = shown.saturating_sub(disputed.gone());

@@ -41,7 +41,18 @@ pub(crate) trait Supplement: Debug + Send + Sync {
         Vec::new()
     }
 
-    /// For an id that `payment.path` does not know.
+    /// For a payment that has refunds and no known dispute: the disputes that may be behind them, where a dispute's money
+    /// shows as a refund and only a webhook would name the dispute.
+    async fn disputes_behind_refunds(&self, _: Asking<'_>, _payment: &Node) -> Result<Vec<Node>, LookupError> {
+        Ok(Vec::new())
+    }
+
+    /// For an id that `payment.path` does not know: an object that can be read as that path's reply.
+    async fn as_payment(&self, _: Asking<'_>, _id: &str) -> Result<Option<Node>, LookupError> {
+        Ok(None)
+    }
+
+    /// For an id that neither knows.
     async fn other_payment(&self, _: Asking<'_>, _id: &str) -> Result<Observation, LookupError> {
         Err(LookupError::NotFound)
     }

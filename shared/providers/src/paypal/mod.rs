@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::{try_join, try_join_all};
-use paylatch_core::{Amount, Currency, Fee, LookupError, Observation, Origin, Reference, Refunded, Stage, Status};
+use paylatch_core::{Amount, Currency, Fee, LookupError, Observation, Origin, Reference, Refunded, Status, Timestamp};
 
 use crate::bills::{self, Part};
 use crate::described::{Asking, Claims, Supplement};
@@ -33,6 +33,9 @@ impl Supplement for PayPal {
         let (id, related) = (capture.word("id"), capture.at("/supplementary_data/related_ids"));
         if let Some(invoice) = asking.known.invoice.filter(|_| asking.is_new_money(seen)) {
             return add_invoice(asking, &asking.get("its invoice", INVOICE, &[invoice]).await?, &id, seen);
+        }
+        if let Some(sale) = capture.child("sale") {
+            return add_sale(asking, sale, seen).await;
         }
         let Some(order_id) = related.text("order_id") else {
             let has_news = !asking.known.is_told_as_paid || capture.word("status").ends_with("REFUNDED");
@@ -88,25 +91,19 @@ impl Supplement for PayPal {
         dispute.object("money_movements").items().iter().filter_map(fee).collect()
     }
 
-    async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
+    /// PayPal does not promise that a sale is found among the captures.
+    async fn as_payment(&self, asking: Asking<'_>, id: &str) -> Result<Option<Node>, LookupError> {
         if asking.known.origin == Some(Origin::Checkout) {
-            return uncaptured::look_up(asking, id).await;
+            return Ok(None);
         }
-        let sale = asking.get_if_shown("sales", SALE, &[id]).await?.ok_or(LookupError::NotFound)?;
-        let mut seen = Observation::default();
-        seen.stage = Some(match sale.word("state").as_str() {
-            "completed" | "partially_refunded" | "refunded" => Stage::Paid,
-            "pending" => Stage::Pending,
-            "denied" => Stage::Failed,
-            state => return Err(Flaw::unknown("status", state).into()),
-        });
-        seen.payment_id = sale.text("id");
-        seen.amount = Some(sale.object("amount").required("total")?);
-        seen.currency = Some(sale.object("amount").required("currency")?);
-        seen.created_at = sale.time("create_time");
-        seen.proceeds.fee = sale.object("transaction_fee").optional("value")?;
-        add_sale(asking, &sale, &mut seen).await?;
-        Ok(seen)
+        Ok(asking.get_if_shown("sales", SALE, &[id]).await?.map(as_capture))
+    }
+
+    async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
+        if asking.known.origin != Some(Origin::Checkout) {
+            return Err(LookupError::NotFound);
+        }
+        uncaptured::look_up(asking, id).await
     }
 
     async fn follow_invoice(&self, asking: Asking<'_>, id: &str, event: &str) -> Result<Claims, LookupError> {
@@ -129,19 +126,34 @@ fn money(object: &Node) -> Option<(Amount, Currency)> {
     object.required("value").ok().zip(object.required("currency_code").ok())
 }
 
+/// The fields of a sale under a capture's names, with the sale itself beside them.
+fn as_capture(sale: Node) -> Node {
+    let object =
+        |fields: Vec<(&str, Node)>| Node::Object(fields.into_iter().map(|(name, it)| (name.to_owned(), it)).collect());
+    let at = |pointer: &str| sale.at(pointer).clone();
+    let fields = vec![
+        ("id", at("/id")),
+        ("status", Node::Text(sale.word("state").to_ascii_uppercase().replace("DENIED", "DECLINED"))),
+        ("amount", object(vec![("value", at("/amount/total")), ("currency_code", at("/amount/currency"))])),
+        ("seller_receivable_breakdown", object(vec![("paypal_fee", at("/transaction_fee"))])),
+        ("create_time", at("/create_time")),
+        ("sale", sale),
+    ];
+    object(fields)
+}
+
 async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {
-    let id = sale.word("id");
     seen.reference = seen.reference.take().or(sale.optional("custom")?).or(sale.optional("invoice_number")?);
     seen.particulars.subscription = sale.text("billing_agreement_id");
     seen.prices.extend(sale.at("/amount/details").optional::<Amount>("subtotal")?);
-    match sale.word("state").as_str() {
-        "refunded" => seen.refunded = seen.amount.map(Refunded::Total),
-        "partially_refunded" => {
-            seen.refunded =
-                Some(Refunded::Total(refunded(asking, &id).await?)).filter(|it| *it != Refunded::Total(Amount::ZERO))
-        }
-        _ => {}
-    }
+    let (refunds, ()) = try_join(partial_refunds(asking, sale), add_subscription(asking, sale, seen)).await?;
+    seen.refund_times.extend(refunds.iter().filter_map(|(at, amount)| Some(((*at)?, *amount))));
+    let total = if sale.word("state") == "refunded" { seen.amount } else { Some(refunds.iter().map(|it| it.1).sum()) };
+    seen.refunded = total.filter(|total| !total.is_zero()).map(Refunded::Total);
+    Ok(())
+}
+
+async fn add_subscription(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {
     let Some(subscription) = seen.particulars.subscription.clone().filter(|_| !asking.known.is_told_as_paid) else {
         return Ok(());
     };
@@ -152,32 +164,37 @@ async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Re
     let path = "/v1/billing/subscriptions/{}/transactions?start_time={}&end_time={}";
     let list = asking.get("its subscription's payments", path, &[&subscription, &since, &until]).await?;
     let paid = list.objects("transactions")?.iter().filter(|bill| PAID.contains(&bill.word("status").as_str()));
-    seen.origin = Some(bills::origin_among(&id, paid.map(|bill| (bill.word("id"), bill.time("time")))));
+    seen.origin = Some(bills::origin_among(&sale.word("id"), paid.map(|bill| (bill.word("id"), bill.time("time")))));
     seen.reference = seen.reference.take().or(plan.optional("custom_id")?);
     seen.particulars.paid_until = plan.object("billing_info").time("next_billing_time");
     Ok(())
 }
 
 /// A sale lists no refunds, so each that a webhook has named is asked for. Only the older API says whose it is.
-async fn refunded(asking: Asking<'_>, sale_id: &str) -> Result<Amount, LookupError> {
-    let amount_of = async |id: &String| {
+async fn partial_refunds(asking: Asking<'_>, sale: &Node) -> Result<Vec<(Option<Timestamp>, Amount)>, LookupError> {
+    if sale.word("state") != "partially_refunded" {
+        return Ok(Vec::new());
+    }
+    let sale_id = sale.word("id");
+    let sale_id = sale_id.as_str();
+    let refund = async |id: &String| {
         let ids = [id.as_str()];
         let older = asking.get_if_shown("its refunds", "/v1/payments/refund/{}", &ids);
         let newer = asking.get_if_shown("its refunds", "/v2/payments/refunds/{}", &ids);
         let (older, newer) = try_join(older, newer).await?;
         let is_linked = |link: &Node| link.word("rel") == "up" && link.word("href").ends_with(&format!("/{sale_id}"));
-        Ok::<_, LookupError>(match (older, newer) {
+        Ok::<Option<(Option<Timestamp>, Amount)>, LookupError>(match (older, newer) {
             (Some(it), _) if it.word("sale_id") == sale_id && it.word("state") == "completed" => {
-                it.object("amount").required("total")?
+                Some((it.time("create_time"), it.object("amount").required("total")?))
             }
             (_, Some(it)) if it.object("links").items().iter().any(is_linked) && it.word("status") == "COMPLETED" => {
-                it.object("amount").required("value")?
+                Some((it.time("create_time"), it.object("amount").required("value")?))
             }
-            _ => Amount::ZERO,
+            _ => None,
         })
     };
-    let calls: Vec<_> = asking.known.refund_ids.iter().map(amount_of).collect();
-    Ok(try_join_all(calls).await?.into_iter().sum())
+    let calls: Vec<_> = asking.known.refund_ids.iter().map(refund).collect();
+    Ok(try_join_all(calls).await?.into_iter().flatten().collect())
 }
 
 fn add_invoice(asking: Asking<'_>, invoice: &Node, own_id: &str, seen: &mut Observation) -> Result<(), LookupError> {

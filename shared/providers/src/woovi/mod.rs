@@ -79,6 +79,20 @@ impl Supplement for Woovi {
         Ok(())
     }
 
+    /// A dispute goes by the id of the Pix that paid, which the charge does not show.
+    async fn disputes_behind_refunds(&self, asking: Asking<'_>, charge: &Node) -> Result<Vec<Node>, LookupError> {
+        let id = charge.word("correlationID");
+        let list = asking.get_if_shown("its Pix", "/api/v1/transaction?charge={}&type=PAYMENT", &[&id]).await?;
+        let list = list.unwrap_or_default();
+        let has_paid_it = |pix: &&Node| {
+            pix.word("type") == "PAYMENT" && pix.object("charge").text("correlationID").is_none_or(|its| its == id)
+        };
+        let pix = list.object("transactions").items().iter().find(has_paid_it).and_then(|pix| pix.text("endToEndId"));
+        let Some(pix) = pix else { return Ok(Vec::new()) };
+        let reply = asking.get_if_shown("its disputes", "/api/v1/dispute/{}", &[&pix]).await?.unwrap_or_default();
+        Ok(reply.child("dispute").cloned().into_iter().collect())
+    }
+
     async fn other_payment(&self, asking: Asking<'_>, id: &str) -> Result<Observation, LookupError> {
         if let Some(reply) = asking.get_if_shown("instalments", "/api/v1/installments/{}", &[id]).await? {
             let mut seen = instalment(asking, reply.child("installment").unwrap_or(&reply)).await?;

@@ -8,7 +8,7 @@ use http::{HeaderValue, Request, Response, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{Described, MOLLIE, OWNER_MARK, PAYPAL, PAYSTACK, RAZORPAY, SQUARE, WOOVI, square};
+use super::{Described, MOLLIE, PAYPAL, PAYSTACK, RAZORPAY, SQUARE, WOOVI, owner_of, square};
 use crate::lists::Query;
 use crate::script::PUBLIC_KEY;
 use crate::{Payment, Phase, Provider, dates};
@@ -131,11 +131,16 @@ pub(super) struct Page {
 impl Call<'_> {
     /// The payment or the subscription that has this id, or a part with this id.
     pub(super) fn find(&self, id: &str) -> Option<Payment> {
-        self.books.find(self.provider, id.rsplit(OWNER_MARK).next()?).filter(|found| self.is_shown(found))
+        self.books.find(self.provider, owner_of(id)).filter(|found| self.is_shown(found))
     }
 
-    /// The payment that the path is about.
+    /// The payment that the path names.
     pub(super) fn payment(&self) -> Option<Payment> {
+        self.owner().filter(|found| found.id == self.id)
+    }
+
+    /// The payment whose order, refund or other part the path names.
+    pub(super) fn owner(&self) -> Option<Payment> {
         self.find(&self.id).filter(|found| !found.is_subscription())
     }
 

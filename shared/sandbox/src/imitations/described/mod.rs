@@ -87,6 +87,11 @@ fn sends_nothing(_subscription: &Payment, step: Step) -> Option<Names> {
 /// Comes before a payment's id in the id of one of its parts, so that the one can be found from the other.
 const OWNER_MARK: &str = "__";
 
+/// From the id of an invoice or the like at one of [`Provider::DESCRIBED`](crate::Provider::DESCRIBED) to its payment's.
+pub fn owner_of(id: &str) -> &str {
+    id.rsplit(OWNER_MARK).next().unwrap_or(id)
+}
+
 impl Payment {
     /// The id of its order, its invoice, its dispute or the like.
     fn part_id(&self, prefix: &str) -> String {

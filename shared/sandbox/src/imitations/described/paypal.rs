@@ -26,11 +26,11 @@ pub(in crate::imitations) const PAYPAL: Described = Described {
         ("v2/payments/captures/*", |call| {
             call.payment().filter(|it| !is_a_sale(it) || it.has_even_buyer()).as_ref().map(capture)
         }),
-        ("v2/checkout/orders/*", |call| call.payment().as_ref().map(order)),
+        ("v2/checkout/orders/*", |call| call.owner().as_ref().map(order)),
         ("v1/payments/sale/*", |call| call.payment().filter(is_a_sale).as_ref().map(sale)),
         ("v1/payments/refund/*", refund_of_sale),
         ("v1/customer/disputes", disputes),
-        ("v1/customer/disputes/*", |call| dispute(&call.payment()?)),
+        ("v1/customer/disputes/*", |call| dispute(&call.owner()?)),
         ("v1/billing/subscriptions/*", |call| call.subscription().as_ref().map(subscription)),
         ("v1/billing/subscriptions/*/transactions", transactions),
         ("v1/notifications/webhooks-events", events),
@@ -183,7 +183,7 @@ fn refund(payment: &Payment, made: &Refund) -> Value {
 }
 
 fn refund_of_sale(call: &Call<'_>) -> Option<Value> {
-    let sale = call.payment().filter(is_a_sale)?;
+    let sale = call.owner().filter(is_a_sale)?;
     refunds(&sale).iter().map(|made| refund(&sale, made)).find(|refund| refund["id"] == call.id)
 }
 

@@ -21,9 +21,9 @@ pub(in crate::imitations) const RAZORPAY: Described = Described {
     routes: &[
         ("v1/payments/*", |call| call.payment().as_ref().map(payment)),
         ("v1/payments/*/refunds", |call| list(call, refunds(&call.payment()?))),
-        ("v1/orders/*", |call| call.payment().as_ref().map(order)),
-        ("v1/disputes/*", |call| dispute(&call.payment()?).map(|(_, row)| row)),
-        ("v1/invoices/*", |call| call.payment().as_ref().map(invoice)),
+        ("v1/orders/*", |call| call.owner().as_ref().map(order)),
+        ("v1/disputes/*", |call| dispute(&call.owner()?).map(|(_, row)| row)),
+        ("v1/invoices/*", |call| call.owner().as_ref().map(invoice)),
         ("v1/invoices", |call| {
             Some(collection(call.bills(call.query.get("subscription_id")?).iter().map(invoice).collect()))
         }),

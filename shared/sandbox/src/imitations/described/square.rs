@@ -27,14 +27,14 @@ pub(in crate::imitations) const SQUARE: Described = Described {
     routes: &[
         ("v2/locations", |_| Some(json!({ "locations": [{ "id": LOCATION }] }))),
         ("v2/payments/*", |call| Some(json!({ "payment": payment(&call.payment()?) }))),
-        ("v2/orders/*", |call| Some(json!({ "order": order(&call.payment()?) }))),
+        ("v2/orders/*", |call| Some(json!({ "order": order(&call.owner()?) }))),
         ("v2/refunds/*", |call| {
-            let (_, refund) = refunds(&call.payment()?).into_iter().find(|(_, row)| row["id"] == call.id)?;
+            let (_, refund) = refunds(&call.owner()?).into_iter().find(|(_, row)| row["id"] == call.id)?;
             Some(json!({ "refund": refund }))
         }),
-        ("v2/disputes/*", |call| Some(json!({ "dispute": dispute(&call.payment()?)?.1 }))),
+        ("v2/disputes/*", |call| Some(json!({ "dispute": dispute(&call.owner()?)?.1 }))),
         ("v2/invoices/search", search_invoices),
-        ("v2/invoices/*", |call| Some(json!({ "invoice": invoice(&call.payment()?) }))),
+        ("v2/invoices/*", |call| Some(json!({ "invoice": invoice(&call.owner()?) }))),
         ("v2/subscriptions/*", |call| {
             let mut found = subscription(&call.subscription()?);
             found["invoice_ids"] = call.bills(&call.id).iter().map(|bill| bill.part_id("inv")).collect();

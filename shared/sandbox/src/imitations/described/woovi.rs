@@ -22,19 +22,19 @@ pub(in crate::imitations) const WOOVI: Described = Described {
     login: Login::Bare,
     shows: |it| !it.is_subscription() || it.truth().phase != Phase::Open,
     routes: &[
-        ("api/v1/charge/*", |call| Some(json!({ "charge": charge(&call.payment().filter(|it| it.id == call.id)?) }))),
+        ("api/v1/charge/*", |call| Some(json!({ "charge": charge(&call.payment()?) }))),
         ("api/v1/charge/*/refund", |call| {
             let it = call.payment()?;
             Some(json!({ "refunds": Vec::from_iter(refunds(&it).map(|made| refund(&it, &made))) }))
         }),
         ("api/v1/transaction/*", |call| {
-            Some(json!({ "transaction": pix(&call.payment().filter(|it| pix_id(it) == call.id)?)? }))
+            Some(json!({ "transaction": pix(&call.owner().filter(|it| pix_id(it) == call.id)?)? }))
         }),
-        ("api/v1/dispute/*", |call| Some(json!({ "dispute": dispute(&call.payment()?)?.1 }))),
+        ("api/v1/dispute/*", |call| Some(json!({ "dispute": dispute(&call.owner()?)?.1 }))),
         ("api/v1/subscriptions/*", |call| Some(json!({ "subscription": subscription(&call.subscription()?) }))),
         ("api/v1/subscriptions/*/installments", instalments),
         ("api/v1/charge", charges),
-        ("api/v1/transaction", |call| list(call, "transactions", call.payments().flat_map(|it| refund_rows(&it)))),
+        ("api/v1/transaction", transactions),
         ("api/v1/dispute", |call| list(call, "disputes", call.payments().filter_map(|it| dispute(&it)))),
     ],
     not_found: (400, r#"{"error":"Not found"}"#),
@@ -155,6 +155,17 @@ fn charges(call: &Call<'_>) -> Option<Value> {
     };
     let bills = call.payments().filter(|it| it.subscription.is_some() && it.reference == reference);
     Some(json!({ "charges": Vec::from_iter(bills.map(|it| charge(&it))), "pageInfo": { "hasNextPage": false } }))
+}
+
+fn transactions(call: &Call<'_>) -> Option<Value> {
+    if let Some(charge) = call.query.get("charge") {
+        let rows = Vec::from_iter(call.find(charge).as_ref().and_then(pix));
+        return Some(json!({ "transactions": rows, "pageInfo": { "hasNextPage": false } }));
+    }
+    match call.query.get("type")? {
+        "REFUND" => list(call, "transactions", call.payments().flat_map(|it| refund_rows(&it))),
+        _ => list(call, "transactions", call.payments().filter_map(|it| it.paid_ms().zip(pix(&it)))),
+    }
 }
 
 fn list(call: &Call<'_>, name: &str, rows: impl Iterator<Item = Row>) -> Option<Value> {
