@@ -134,9 +134,9 @@ def test_the_code_has_as_many_routes_as_the_document() -> None:
 @pytest.mark.parametrize("name", CODES)
 def test_the_document_has_every_code(name: str) -> None:
     source = (ROOT / "shared/core/src/model/codes.rs").read_text()
-    (block,) = re.findall(rf"^pub enum {name} \{{(.*?)^}}", source, re.S | re.M)
+    (block,) = re.findall(rf"^    pub enum {name} \{{(.*?)^    }}", source, re.S | re.M)
     spelt_out = re.findall(r'serialize = "(.+)"', block)
-    variants = re.findall(r"^    (\w+),", block, re.M)
+    variants = re.findall(r"^ +(\w+),", block, re.M)
     codes = spelt_out or [re.sub(r"\B([A-Z])", r"_\1", it).lower() for it in variants]
     assert sorted(SCHEMAS[name]["enum"]) == sorted(codes)
 

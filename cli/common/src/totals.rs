@@ -66,7 +66,7 @@ impl Totals {
 }
 
 /// Negative where the provider gave it back.
-pub(super) fn signed_fee(movement: &Movement) -> Option<Money> {
+pub fn signed_fee(movement: &Movement) -> Option<Money> {
     let fee = Money::from(movement.proceeds.fee?);
     Some(if movement.kind == MovementKind::FeeReturned { -fee } else { fee })
 }

@@ -23,37 +23,44 @@ mod verifier;
 mod view;
 mod work;
 
-pub use decide::books::{Comparison, Discrepancy, Figures, Statement};
-pub use decide::import::Handled;
-pub use decide::operator::Operator;
-pub use error::Error;
 pub use listing::{ListEntry, ListPage, ListQuery, Listed, Lister, Report, ReportRow, Wanted};
-pub use memory::MemoryStore;
-pub use memos::Memos;
-pub use model::account::Account;
 pub use model::amount::{Amount, BadAmount};
 pub use model::codes::{
-    ConfirmedBy, DeliveryState, DisputeStage, EffectType, Field, HoldReason, Instalment, Kind, NoticeKind, OrderCheck,
-    OrderStatus, Origin, Stage, Status, Step, UnknownCode,
+    ConfirmedBy, DisputeStage, EffectType, Field, HoldReason, Instalment, Kind, NoticeKind, OrderCheck, OrderStatus,
+    Origin, Stage, Status, UnknownCode,
 };
 pub use model::effect::{Effect, EffectData, OrderState};
 pub use model::fee::Fee;
-pub use model::hold::{Difference, Hold};
 pub use model::names::{BadName, Currency, PaymentId, PaymentKey, Reference};
 pub use model::news::{Notice, Particulars, Plan, Proceeds, Purchase, Twin};
 pub use model::observation::{Details, Dispute, Observation, Operation, Refunded};
-pub use model::terms::{Binding, Terms, TooPrecise};
 pub use model::time::{BadTimestamp, Timestamp};
-pub use model::watch::{Foreseen, Preview};
-pub use movement::{Movement, MovementKind};
 pub use provider::{
     Authentic, Incoming, Known, Lookup, LookupError, Provider, Question, Reader, Reading, Reconcile, Stored, Trust,
-    UNKNOWN_TYPE, Webhook, provider_of,
+    UNKNOWN_TYPE, Webhook,
 };
-pub use spread::SpreadStore;
-pub use verifier::{NotVerified, Verifier};
-pub use view::{EffectView, NotificationView, OrderView, PaymentView, TimelineEntry};
-pub use work::{
-    Answer, Audit, BODY_BYTES_MAX, CatchUpState, Cursor, Erasure, Filter, Imported, Overview, PROBE_HEADER, Page,
-    Pipeline, Receiver, Sale, Sales, Scan,
+
+// What Paylatch's own crates share. It is no part of the interface, and may change in any release.
+#[doc(hidden)]
+pub use self::{
+    decide::books::{Comparison, Discrepancy, Figures, Statement},
+    decide::import::Handled,
+    decide::operator::Operator,
+    error::Error,
+    memory::MemoryStore,
+    memos::Memos,
+    model::account::Account,
+    model::codes::{DeliveryState, Step},
+    model::hold::{Difference, Hold},
+    model::terms::{Binding, Terms, TooPrecise},
+    model::watch::{Foreseen, Preview},
+    movement::{Movement, MovementKind},
+    provider::provider_of,
+    spread::SpreadStore,
+    verifier::{NotVerified, Verifier},
+    view::{EffectView, NotificationView, OrderView, PaymentView, TimelineEntry},
+    work::{
+        Answer, Audit, BODY_BYTES_MAX, CatchUpState, Cursor, Erasure, Filter, Imported, Overview, PROBE_HEADER, Page,
+        Pipeline, Receiver, Sale, Sales, Scan,
+    },
 };

@@ -27,9 +27,11 @@ mod yoobank;
 
 pub use adyen::Adyen;
 pub use asaas::Asaas;
+#[doc(hidden)]
 pub use described::{Described, Explainer, Finding};
 pub use hiboupay::HibouPay;
 pub use inyo::Inyo;
+#[doc(hidden)]
 pub use login::Login;
 pub use mercadopago::MercadoPago;
 use paylatch_core::{Provider, provider_of};
@@ -37,6 +39,7 @@ pub use stripe::Stripe;
 pub use yoobank::YooBank;
 
 /// A provider, with what it takes to set it up.
+#[doc(hidden)]
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Profile {
@@ -59,6 +62,7 @@ pub struct Profile {
 }
 
 /// What else the folder of a described provider holds.
+#[doc(hidden)]
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct DescribedProfile {
@@ -69,6 +73,7 @@ pub struct DescribedProfile {
 }
 
 /// A start for the description of a provider that does not ship with Paylatch.
+#[doc(hidden)]
 pub const DESCRIPTION_START: &str = include_str!("custom/description.toml");
 
 /// The provider whose folder has `description.toml`, `settings.toml`, `events.txt` and `examples.toml`.
@@ -119,6 +124,7 @@ impl Profile {
 }
 
 /// The registry. The template's blocks and the API's list of providers are generated from it.
+#[doc(hidden)]
 pub const PROFILES: &[Profile] = &[
     yoobank::PROFILE,
     hiboupay::PROFILE,

@@ -3,14 +3,14 @@
 //! To run business code inside the consumer, implement [`Effects`] and hand it to [`lambda::consumer_with`]:
 //!
 //! ```no_run
-//! use paylatch_runtime::{DeliveryError, Effect, EffectType, Effects, Receipt, async_trait, lambda};
+//! use paylatch_runtime::{DeliveryError, Effect, Effects, Receipt, async_trait, lambda};
 //!
 //! struct Shop;
 //!
 //! #[async_trait]
 //! impl Effects for Shop {
 //!     async fn deliver(&self, effect: &Effect) -> Result<Receipt, DeliveryError> {
-//!         if effect.effect_type == EffectType::Paid {
+//!         if effect.fulfils() {
 //!             // Fulfil `effect.data.reference`, and record `effect.id` in the same transaction.
 //!         }
 //!         Ok(Receipt::default())
@@ -23,6 +23,7 @@
 //! }
 //! ```
 
+#[doc(hidden)]
 pub mod api;
 mod aws;
 mod effects;
@@ -32,10 +33,16 @@ mod net;
 mod telemetry;
 
 pub use async_trait::async_trait;
-pub use aws::{Aws, DynamoStore, Parameters, SqsQueue};
-pub use effects::{Destination, signed_request};
-pub use host::SystemHost;
-pub use net::Net;
+pub use aws::Aws;
 pub use paylatch_core::ports::{DeliveryError, Effects, Receipt};
 pub use paylatch_core::{Effect, EffectData, EffectType};
-pub use telemetry::{causes, describe};
+
+// What Paylatch's own crates share. It is no part of the interface, and may change in any release.
+#[doc(hidden)]
+pub use self::{
+    aws::{DynamoStore, Parameters, SqsQueue},
+    effects::{Destination, signed_request},
+    host::SystemHost,
+    net::Net,
+    telemetry::{causes, describe},
+};

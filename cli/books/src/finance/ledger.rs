@@ -1,11 +1,11 @@
 //! The ledger's row for one movement of money.
 
 use anyhow::Result;
+use paylatch_common::totals::signed_fee;
 use paylatch_core::{Movement, PaymentView};
 
 use super::Money;
 use super::spreadsheet::Cell;
-use super::totals::signed_fee;
 use crate::period::Period;
 
 pub(super) const COLUMNS: [&str; 18] = [

@@ -68,8 +68,8 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     };
     for_each_payment(&target.pipeline, &period, args.scope.provider.as_deref(), add).await?;
 
-    let day_rows = days.iter().map(|((date, provider, currency), it)| it.cells(Some((date, provider)), currency));
-    let total_rows = whole.iter().map(|(currency, totals)| totals.cells(None, currency));
+    let day_rows = days.iter().map(|((date, provider, currency), it)| cells(it, Some((date, provider)), currency));
+    let total_rows = whole.iter().map(|(currency, totals)| cells(totals, None, currency));
     if json {
         let named = |cells| COLUMNS.into_iter().zip(cells).collect::<BTreeMap<_, _>>();
         let days: Vec<_> = day_rows.map(named).collect();
@@ -111,23 +111,21 @@ fn print_what_is_unknown<'a>(totals: impl Iterator<Item = &'a Totals> + Clone) -
     Ok(())
 }
 
-impl Totals {
-    fn cells(&self, day: Option<(&Date, &String)>, currency: &Option<Currency>) -> [Cell; COLUMNS.len()] {
-        let money = |sum: Option<&Money>| Cell::number(sum.map(|sum| sum.text(currency.as_ref())));
-        [
-            Cell::text(day.map(|(date, _)| date)),
-            Cell::text(day.map(|(_, provider)| provider)),
-            Cell::text(currency.as_ref()),
-            Cell::Count(self.payments),
-            money(Some(&self.paid)),
-            money(Some(&self.refunded)),
-            money(Some(&self.charged_back)),
-            money(Some(&self.paid_out)),
-            money(Some(&self.before_fees())),
-            money(self.fees.as_ref()),
-            money(self.net().as_ref()),
-            Cell::Count(self.unknown_fees),
-            Cell::Count(self.unknown_amounts),
-        ]
-    }
+fn cells(totals: &Totals, day: Option<(&Date, &String)>, currency: &Option<Currency>) -> [Cell; COLUMNS.len()] {
+    let money = |sum: Option<&Money>| Cell::number(sum.map(|sum| sum.text(currency.as_ref())));
+    [
+        Cell::text(day.map(|(date, _)| date)),
+        Cell::text(day.map(|(_, provider)| provider)),
+        Cell::text(currency.as_ref()),
+        Cell::Count(totals.payments),
+        money(Some(&totals.paid)),
+        money(Some(&totals.refunded)),
+        money(Some(&totals.charged_back)),
+        money(Some(&totals.paid_out)),
+        money(Some(&totals.before_fees())),
+        money(totals.fees.as_ref()),
+        money(totals.net().as_ref()),
+        Cell::Count(totals.unknown_fees),
+        Cell::Count(totals.unknown_amounts),
+    ]
 }

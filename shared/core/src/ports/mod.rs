@@ -13,16 +13,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use self::effects::{DeliveryError, Effects, Receipt};
+pub(crate) use self::host::within;
 pub use self::http::{Http, HttpError, LongAnswer, retry_after, time_until_reset};
-pub use alarms::Alarms;
-pub use effects::{DeliveryError, Effects, Receipt};
-pub use host::Host;
-pub(crate) use host::within;
-pub use monitor::{Monitor, Signal};
-pub use queue::{Message, Queue};
-pub use store::{Entry, Hit, Index, Item, Key, Position, Put, Range, Store};
+#[doc(hidden)]
+pub use self::{
+    alarms::Alarms,
+    host::Host,
+    monitor::{Monitor, Signal},
+    queue::{Message, Queue},
+    store::{Entry, Hit, Index, Item, Key, Position, Put, Range, Store},
+};
 
 /// A service did not answer, or refused. Whether a write was applied is unknown.
+#[doc(hidden)]
 #[derive(Debug, thiserror::Error)]
 #[error("could not {action}")]
 pub struct Unavailable {
@@ -38,6 +42,7 @@ impl Unavailable {
 }
 
 /// Where settings come from.
+#[doc(hidden)]
 #[async_trait]
 pub trait Sections: Send + Sync {
     /// The JSON of a section such as `effects` or `timing`, if it is set. It is asked for often, so cache it.
@@ -45,6 +50,7 @@ pub trait Sections: Send + Sync {
 }
 
 /// What every function needs.
+#[doc(hidden)]
 #[derive(Clone)]
 pub struct Ports {
     pub(crate) store: Arc<dyn Store>,

@@ -10,12 +10,16 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+#[doc(hidden)]
 pub use console::{ConsoleRole, ConsoleSettings};
+#[doc(hidden)]
 pub use destination::EffectsSettings;
 pub(crate) use destination::{Also, Topic};
 pub use section::{Section, SettingsError, secure_url};
+#[doc(hidden)]
 pub use sections::{Accounts, ApiSettings, Role};
 pub(crate) use sections::{OrderSettings, Timing, WebhookSettings};
+#[doc(hidden)]
 pub use took_over::TookOver;
 
 use crate::ports::Sections;

@@ -137,6 +137,7 @@ impl Functions {
 
     /// Serves web pages from API Gateway. `start` is given the function's pipeline and its HTTP client, and gives
     /// what answers each request.
+    #[doc(hidden)]
     pub async fn pages<S>(self, start: impl FnOnce(Pipeline, Arc<dyn Http>) -> S) -> Result<(), Error>
     where
         S: AsyncFn(Request<Bytes>) -> Response<String>,
