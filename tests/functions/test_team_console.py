@@ -150,6 +150,11 @@ def test_the_consumer_asks_the_provider_for_a_console_that_has_no_key(page: Page
     expect(page.get_by_role("status")).to_contain_text("The provider answered")
     assert actions(site.dev.told("stripe", lost, "payment.paid")) == ["sync by Ana@shop.example"]
 
+    search(page, site.dev.webhook("stripe", "charge.succeeded", id=lost)["data"]["object"]["id"])
+    expect(heading(page)).to_have_text(lost)
+    link(page, "Statement").click()
+    expect(page.locator("main")).to_contain_text("paylatch statement --stack tea-shop")
+
 
 def test_a_reader_sees_no_form_and_no_body_and_cannot_post_an_action(page: Page, site: Site, held: str) -> None:
     sign_in(page, f"{site.root}payments?attention=held", "rui")

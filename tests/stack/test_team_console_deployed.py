@@ -12,7 +12,7 @@ from test_template import DOMAIN, LOGGING_POLICY, allowed, on_indexes, on_queue,
 import payments
 import settings
 import team
-from browsing import actions, button, link, payment_page
+from browsing import button, link, payment_page
 from command import Command
 from emulator import Ministack
 from fake_sam import overrides
@@ -123,8 +123,7 @@ def test_a_section_switches_it_on_and_its_role_is_enough(
 
         team.sign_in(page, payment_page(f"{gateway.url}/console/", payment.id, "hiboupay"), "ana")
         button(page, "Sync").click()
-        expect(page.get_by_role("status")).to_be_visible()
-        assert actions(stack.api("GET", f"/v1/payments/hiboupay/{payment.id}").json()) == ["sync by Ana@shop.example"]
+        expect(page.locator("#timeline")).to_contain_text("sync by Ana@shop.example")
         for tab in ("Overview", "Payments", "Holds", "Subscriptions", "Totals", "Statement", "Accounts"):
             with page.expect_navigation() as navigation:
                 link(page.get_by_role("navigation"), tab).click()

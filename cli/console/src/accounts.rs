@@ -71,10 +71,11 @@ async fn row(pipeline: &Pipeline, account: &str) -> Result<Markup, Error> {
     let catching_up = match pipeline.catch_up_state(account).await {
         Ok(state) => catching_up(state),
         // Support staff and the team's console may not read the settings, which say how far it should have got.
-        Err(error) => match pipeline.catch_up_place(account).await? {
+        Err(Error::Unavailable(_)) => match pipeline.catch_up_place(account).await? {
             Some((through, problem)) => place(None, through, problem.as_deref()),
-            None => html! { (pill("plain", "Not known")) small { (Failure::from(error).message) } },
+            None => pill("plain", "Nothing read"),
         },
+        Err(error) => html! { (pill("plain", "Not known")) small { (Failure::from(error).message) } },
     };
     let coming_takeover = match pipeline.took_over(account).await {
         Ok(TookOver::At(at)) if at > now() => Some(at),

@@ -114,7 +114,7 @@ async fn find(console: &Console, text: &str, cursor: &str) -> Result<Found, Fail
 impl Found {
     /// Paylatch does not store the ids of a payment's charges and sessions, so the provider is asked.
     async fn follow_alias(&mut self, pipeline: &Pipeline, alias: &PaymentKey) -> Result<(), Error> {
-        match own_key(pipeline, alias).await {
+        match pipeline.owner_of(alias).await {
             Ok(Some(key)) => match if_found(pipeline.payment(&key).await)? {
                 Some(payment) => self.payments.push(payment),
                 None => self.unheard_of = Some(key),
@@ -155,12 +155,6 @@ impl Found {
         }
         Ok(())
     }
-}
-
-async fn own_key(pipeline: &Pipeline, alias: &PaymentKey) -> anyhow::Result<Option<PaymentKey>> {
-    let seen = pipeline.audit(&alias.provider).await?.look_up(&alias.payment_id, None).await??;
-    let Some(id) = seen.and_then(|seen| seen.payment_id) else { return Ok(None) };
-    Ok(Some(PaymentKey::new(&alias.provider, id.parse()?)))
 }
 
 fn has_effect(payment: &PaymentView, id: &str) -> bool {

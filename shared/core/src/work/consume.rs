@@ -12,7 +12,7 @@ use super::advance::{Caller, Turn};
 use super::deliver::Invocation;
 use super::inbox::{Opened, PendingNotification};
 use super::isolation::Waiter;
-use super::relay::SyncRequest;
+use super::relay::Relayed;
 use crate::model::notification::Notification;
 use crate::model::outbox::Lease;
 use crate::model::payment::Payment;
@@ -111,10 +111,10 @@ impl Pipeline {
         let invocation = Invocation { effects, waiter, started_at: self.ports.host.now(), deadline };
         let mut unfinished = Unfinished::default();
         let mut batch = Batch::default();
-        let mut syncs = Vec::new();
+        let mut relayed = Vec::new();
         for (index, body) in bodies.iter().enumerate() {
-            if let Some(request) = SyncRequest::parse(body) {
-                syncs.push(request);
+            if let Some(request) = Relayed::parse(body) {
+                relayed.push(request);
                 continue;
             }
             match Pointer::parse(body) {
@@ -148,7 +148,7 @@ impl Pipeline {
                 None => {}
             }
         }
-        join(self.work_all(&jobs, &invocation, &mut unfinished), self.answer_all(&syncs)).await;
+        join(self.work_all(&jobs, &invocation, &mut unfinished), self.answer_all(&relayed)).await;
         // These come after the others, so that no payment has two turns at once under the same lease.
         self.follow_all(indirect, &invocation, &mut unfinished).await;
 
