@@ -75,10 +75,14 @@ fn is_true(story: &Story, told: &Told<'_>) -> bool {
     let has_taken = |step: Step| story.until(told.at_ms).iter().any(|moment| moment.step == step);
     let is_the_amount = match payment.provider {
         Provider::Hiboupay => told.cents.is_none(),
+        // A described provider's amounts come from lookups, so an operator's word alone has none.
+        provider
+            if told.cents.is_none() && Provider::DESCRIBED.contains(&provider) && told.confirmed_by == "operator" =>
+        {
+            true
+        }
         // The old handler's money may show only through its refund.
         _ if told.cents.is_none() => told.effect_type == "payment.linked" && told.order_check == "overridden",
-        // A described provider's amounts come from lookups, so an operator's word alone has none.
-        provider if told.cents.is_none() => Provider::DESCRIBED.contains(&provider) && told.confirmed_by == "operator",
         _ => told.cents == Some(truth.captured_cents) && told.currency == payment.currency,
     };
     let refundable_cents = story.ever_refunded_cents(told.at_ms).min(truth.captured_cents);

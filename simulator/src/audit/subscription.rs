@@ -12,7 +12,11 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         let so_far = case.story.until(told.at_ms);
         // An operator may grant access because a payment came, while no lookup works.
         let is_granted = told.confirmed_by == "operator" && phase == Phase::ACTIVE;
-        let has_been_so = so_far.iter().any(|moment| is_told(moment, Some(told)));
+        // At Square the status rests on an invoice and the plan on the subscription, and each lags by itself.
+        let is_of_two_moments = case.story.payment.provider == Provider::Square
+            && so_far.iter().any(|moment| moment.truth.phase == phase)
+            && so_far.iter().any(|moment| moment.deal == told.deal);
+        let has_been_so = is_of_two_moments || so_far.iter().any(|moment| is_told(moment, Some(told)));
         verdict.require(Check::Truthful, about, has_been_so || is_granted, "is not what had happened by then");
         verdict.require(Check::NeverBack, about, known != Phase::ENDED, "came after the end");
 

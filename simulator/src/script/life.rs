@@ -157,7 +157,9 @@ fn draw_steps(mut payment: Payment, oddity: Option<Oddity>, delay_ms: u64, rng: 
         let (at_ms, step) = steps[steps.len() - 1];
         payment.advance(step, at_ms).expect("only steps that the provider allows are drawn");
         let Some(next) = next_step(&payment, oddity, rng) else { break };
-        steps.push((at_ms + gap_ms(rng), next));
+        // PayPal's times are in whole seconds, and only they tell a refund from the money that a dispute holds.
+        let least_ms = if payment.provider == Provider::Paypal && next == Step::OpenDispute { SECOND_MS } else { 0 };
+        steps.push((at_ms + gap_ms(rng).max(least_ms), next));
     }
     steps
 }
