@@ -126,6 +126,13 @@ def test_an_operator_comes_back_to_her_link_and_acts_under_her_own_name(page: Pa
     assert session_of(page) not in str(site.dev.client("dynamodb").scan(TableName=TABLE))
 
 
+def test_with_no_providers_key_it_names_the_command_for_a_statement(page: Page, site: Site) -> None:
+    sign_in(page, f"{site.root}statement?provider=stripe", "ana")
+
+    expect(page.get_by_role("main")).to_contain_text("the team's console is given none")
+    expect(page.get_by_role("main")).to_contain_text("paylatch statement --stack tea-shop")
+
+
 def test_a_form_that_reaches_two_copies_acts_once(page: Page, site: Site) -> None:
     payment_id = site.dev.underpay(uuid4().hex)
     url = payment_page(site.root, payment_id)
