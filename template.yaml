@@ -309,6 +309,13 @@ Resources:
       StageName: $default
       AutoDeploy: true
       DefaultRouteSettings: {ThrottlingRateLimit: !Ref ThrottleRate, ThrottlingBurstLimit: !Ref ThrottleBurst}
+      # Anyone can ask for the console's sign-in, and must not use up the concurrency that the receivers need.
+      # The Ref has the route made before its settings.
+      Description: !If [HasConsole, !Ref ConsolePagesRoute, !Ref AWS::NoValue]
+      RouteSettings: !If
+        - HasConsole
+        - {"ANY /console/{proxy+}": {ThrottlingRateLimit: 10, ThrottlingBurstLimit: 30}}
+        - !Ref AWS::NoValue
 
   # The gateway's own address keeps working, since providers that were given it go on calling it.
   Domain:

@@ -136,3 +136,24 @@ def test_a_subscription_that_is_known_only_by_a_payment_is_followed(mercadopago:
     subscription(mercadopago, charged=7, status="cancelled")
 
     assert mercadopago.told(PLAN, "subscription.ended")["reference"] == ORDER
+
+
+def test_a_shops_own_charge_of_a_saved_card_is_no_renewal(mercadopago: Account) -> None:
+    own = {"operation_type": "regular_payment", "metadata": {}}
+    own |= {"point_of_interaction": {"transaction_data": {"subscription_id": "club-1"}}}
+    for number in (1, 2):
+        payment(mercadopago, number, external_reference=f"box-{number}", **own)
+        announce(mercadopago, "payment", str(number))
+        assert mercadopago.told(str(number), "payment.paid")["fulfil"]
+
+
+def test_the_balance_fulfils_after_a_deposit_from_before_the_takeover(mercadopago: Account) -> None:
+    mercadopago.cloud.configure("mercadopago.reconcile", took_over_at=stamp(-1))
+    mercadopago.register(ORDER, "180", "MXN")
+    parts = [(1, 60, stamp(-9)), (2, 120, stamp())]
+    rows = [{"id": it, "status": "approved", "transaction_amount": pesos, "date_approved": at} for it, pesos, at in parts]
+    mercadopago.shows["/merchant_orders/5"] = {"id": 5, "total_amount": 180, "order_status": "paid", "payments": rows}
+    payment(mercadopago, 2, 120, operation_type="regular_payment", metadata={}, order={"id": 5, "type": "mercadopago"})
+    announce(mercadopago, "payment", "2")
+
+    assert mercadopago.told("2", "payment.paid")["fulfil"]

@@ -186,6 +186,17 @@ def test_an_invoice_whose_parts_are_heard_of_together_counts_both(paypal: Accoun
     assert paypal.fulfilled() == [ORDER]
 
 
+def test_a_deposit_that_overtakes_its_invoices_event_is_a_share(paypal: Account) -> None:
+    deposit = capture(paypal, "C14", 14, invoice_id="0042")
+    rows = [{"type": "PAYPAL", "payment_id": "C14", "amount": usd(14)}]
+    invoice = {"id": "INV2-1", "detail": {"reference": ORDER, "invoice_number": "0042"}, "amount": usd(40)}
+    paypal.shows["/v2/invoicing/search-invoices"] = {"items": [invoice]}
+    paypal.shows["/v2/invoicing/invoices/INV2-1"] = invoice | {"payments": {"transactions": rows}}
+    announce(paypal, "PAYMENT.CAPTURE.COMPLETED", deposit)
+
+    assert paypal.told("C14", "payment.part_paid")["reference"] == ORDER
+
+
 def approved_order(paypal: Account) -> Json:
     unit = {"reference_id": "default", "custom_id": ORDER, "amount": usd(40)}
     made = {"id": "O1", "status": "APPROVED", "create_time": stamp(), "purchase_units": [unit]}

@@ -101,8 +101,11 @@ def test_parts_fulfil_with_the_last(razorpay: Account, event: str) -> None:
 
 
 @pytest.mark.parametrize("is_deposit_heard_of", [False, True])
-def test_balance_fulfils_after_a_deposit_from_before_the_takeover(razorpay: Account, is_deposit_heard_of: bool) -> None:
-    whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR"))
+@pytest.mark.parametrize("is_registered", [True, False])
+def test_balance_fulfils_after_a_deposit_from_before_the_takeover(
+    razorpay: Account, is_deposit_heard_of: bool, is_registered: bool
+) -> None:
+    whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR") if is_registered else new("order-"))
     deposit, balance = payment(razorpay, whole, 20000, created_at=seconds(-9)), payment(razorpay, whole, 70000)
     if is_deposit_heard_of:
         assert razorpay.types(deposit["id"]) == []

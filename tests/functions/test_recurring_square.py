@@ -82,6 +82,14 @@ def test_bound_subscriptions_first_bill_pays_the_order_and_the_next_renews(squar
     has(square.told(second, "payment.paid"), fulfil=False, order_check="renewal", reference=reference)
 
 
+def test_first_bill_that_is_paid_pays_the_order(square: Account) -> None:
+    plan, reference = subscription(square), square.order("18.00", "USD")
+    square.bind(reference, plan["id"])
+    cycle(square, plan, "CANCELED")
+    paid = announce(square, pay_invoice(square, cycle(square, plan)[0], 1800))
+    has(square.told(paid, "payment.paid"), fulfil=True, order_check="matched")
+
+
 def test_subscription_that_is_bound_late_links_its_first_bill(square: Account) -> None:
     plan, reference = subscription(square), square.order("18.00", "USD")
     first = announce(square, pay_invoice(square, cycle(square, plan)[0], 1800))

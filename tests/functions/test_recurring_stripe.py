@@ -109,6 +109,15 @@ def test_the_bill_that_ends_a_trial_is_checked_against_the_price(stripe: Account
     assert stripe.fulfilled() == []
 
 
+@pytest.mark.parametrize(("start", "check"), [(-9, "matched"), (-200, "renewal")], ids=["new", "moved to Stripe"])
+def test_a_subscription_that_is_billed_on_a_set_day(stripe: Account, start: int, check: str) -> None:
+    anchor = unix()
+    subscription(stripe, created=unix(-10), start_date=unix(start), billing_cycle_anchor=anchor)
+    pay_bill(stripe, 1, 1800, period_end=anchor)
+
+    assert stripe.told("pi_1", "payment.paid")["order_check"] == check
+
+
 def test_an_upgrade_and_a_cancellation_at_the_periods_end_are_changes(stripe: Account) -> None:
     announce(stripe, "customer.subscription.created", subscription(stripe))
     announce(stripe, "customer.subscription.updated", subscription(stripe, price="price_large"))

@@ -69,6 +69,14 @@ def test_pix_automatico_goes_by_the_instalments_number(woovi: Account) -> None:
         has(told, order_check=check, subscription=plan["globalID"], reference=plan["correlationID"])
 
 
+def test_first_instalment_that_is_paid_pays_the_order(woovi: Account) -> None:
+    plan = subscription(woovi, pixRecurring={"status": "APPROVED"})
+    failed, paid = instalment(woovi, plan, 1) | {"status": "EXPIRED"}, instalment(woovi, plan, 2)
+    woovi.objects[f"/api/v1/subscriptions/{plan['globalID']}/installments"] = {"installments": [failed, paid]}
+    woovi.post({"event": "PIX_AUTOMATIC_COBR_COMPLETED"} | paid)
+    has(woovi.told(paid["globalID"], "payment.paid"), fulfil=True, order_check="matched")
+
+
 def test_instalment_that_also_comes_as_a_transaction_is_told_once(woovi: Account) -> None:
     made = instalment(woovi, subscription(woovi), 2)
     its_pix = pix(woovi, endToEndId=made["cobr"]["endToEndId"])

@@ -101,7 +101,24 @@ def test_nothing_is_shown_or_done_without_a_session(site: Site, held: str) -> No
         assert "frame-ancestors 'none'" in answer.headers["content-security-policy"]
         assert b"tea-shop" not in answer.body
         assert b"untouched" not in answer.body
+    assert b"nothing was done" in answers[-1].body
     assert site.actions(held) == []
+
+
+def test_a_made_up_session_that_signs_out_stores_nothing(site: Site) -> None:
+    def memos() -> int:
+        return str(site.dev.client("dynamodb").scan(TableName=TABLE)).count("memo#")
+
+    before = memos()
+    assert site.post(f"{site.root}sign-out", "A" * 22).status == 200
+    assert memos() == before
+
+
+def test_a_new_client_secret_ends_every_session(page: Page, site: Site) -> None:
+    url = f"{site.root}payments"
+    sign_in(page, url, "ana")
+    site.configure(client_secret="another")
+    eventually(lambda: site.get(url, session_of(page)).status == 401, "the session to end")
 
 
 def test_an_operator_comes_back_to_her_link_and_acts_under_her_own_name(page: Page, site: Site) -> None:

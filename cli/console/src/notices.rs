@@ -74,7 +74,14 @@ enum Ticket {
     Seen(Notice),
 }
 
-pub(crate) struct Notices(Memos);
+pub(crate) struct Notices(Memos, Server);
+
+enum Server {
+    /// A second click makes the browser drop the first request, which must not cut its action short.
+    Loopback,
+    /// Work that outlived its answer would be frozen, and go on during somebody else's request.
+    Function,
+}
 
 pub(crate) fn new_ticket() -> String {
     format!("{:016x}", SystemHost.random())
@@ -86,11 +93,11 @@ fn memo(ticket: &str) -> String {
 
 impl Notices {
     pub(crate) fn new(memos: Memos) -> Self {
-        Self(memos)
+        Self(memos, Server::Function)
     }
 
     pub(crate) fn in_memory() -> Self {
-        Self(Memos::new(Arc::new(MemoryStore::default()), Arc::new(SystemHost)))
+        Self(Memos::new(Arc::new(MemoryStore::default()), Arc::new(SystemHost)), Server::Loopback)
     }
 
     /// Runs the action, unless this ticket's has succeeded or is running. One that failed can be sent again, as after
@@ -102,10 +109,12 @@ impl Notices {
         ticket: &str,
         action: BoxFuture<'static, Result<Outcome, Failure>>,
     ) -> Result<(), Failure> {
-        // A second click makes the browser drop the first request. In a task of its own, the action is not cut short.
-        let task = tokio::spawn(run_once(self.0.clone(), memo(ticket), action));
+        let work = run_once(self.0.clone(), memo(ticket), action);
         let broken = |_| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "the action broke off");
-        task.await.map_err(broken)?
+        match self.1 {
+            Server::Loopback => tokio::spawn(work).await.map_err(broken)?,
+            Server::Function => work.await,
+        }
     }
 
     /// What the ticket's action did, unless a page has shown that for good.

@@ -21,6 +21,8 @@ use crate::{Site, sessions, sign_in};
 pub(crate) enum Refusal {
     /// With the page to come back to.
     SignedOut(String),
+    /// Somebody who is signed out has sent a form.
+    FormNotTaken,
     /// The settings give this person no role.
     Stranger(Box<Person>),
     SignInFailed(anyhow::Error),
@@ -35,6 +37,10 @@ impl IntoResponse for Refusal {
                 let message = "This console is for your team. Sign in with your company's account.";
                 doorway(StatusCode::UNAUTHORIZED, "Sign in", message, (&sign_in::link_back_to(&page), "Sign in"))
             }
+            Self::FormNotTaken => {
+                let message = "You are not signed in, so nothing was done. Sign in, and send the form again.";
+                doorway(StatusCode::UNAUTHORIZED, "Sign in", message, (sign_in::PAGE, "Sign in"))
+            }
             Self::Stranger(person) => {
                 let why = match &person.email {
                     Some(email) => format!("The console's settings do not let {email} in."),
@@ -43,7 +49,6 @@ impl IntoResponse for Refusal {
                 let message = format!("{why} Ask whoever runs Paylatch.");
                 doorway(StatusCode::FORBIDDEN, "No access", &message, (sign_in::AS_ANOTHER, "Use another account"))
             }
-            // Not a 5xx even if the provider is down. That would ring the gateway's alarm, which is for lost webhooks.
             Self::SignInFailed(error) => {
                 let message = format!("The cause: {error:#}.");
                 doorway(StatusCode::BAD_REQUEST, "Signing in failed", &message, (sign_in::PAGE, "Try again"))
@@ -102,8 +107,10 @@ async fn only_at_home(State(site): State<Arc<Site>>, request: Request, next: Nex
 async fn page(State(site): State<Arc<Site>>, session: Session, request: Request) -> Result<Response, Refusal> {
     let settings = site.pipeline.console_settings().await.map_err(|error| site.fault(error))?;
     let Some(person) = sessions::person(&session, &settings).await.map_err(|error| site.fault(error))? else {
+        if request.method() != Method::GET {
+            return Err(Refusal::FormNotTaken);
+        }
         let wanted = request.uri().path_and_query().and_then(|it| it.as_str().strip_prefix(TEAM_ROOT));
-        let wanted = wanted.filter(|_| request.method() == Method::GET);
         return Err(Refusal::SignedOut(wanted.unwrap_or(HOME).to_owned()));
     };
     let Some(role) = person.role(&settings) else { return Err(Refusal::Stranger(Box::new(person))) };

@@ -57,7 +57,11 @@ async fn answer(router: Router, request: Request<Bytes>) -> Response<String> {
             doorway(StatusCode::SERVICE_UNAVAILABLE, "That took too long", message, (HOME, "Back to the overview"))
         }
     };
-    let (head, body) = harden(response).into_parts();
+    let (mut head, body) = harden(response).into_parts();
+    // A 5xx would ring the gateway's alarm, which is for lost webhooks.
+    if head.status.is_server_error() {
+        head.status = StatusCode::FAILED_DEPENDENCY;
+    }
     // Every body is text that is already in memory.
     let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
     Response::from_parts(head, String::from_utf8_lossy(&bytes).into_owned())

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::fmt;
 
 use async_trait::async_trait;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use paylatch_core::ports::Host;
 use paylatch_core::settings::ConsoleSettings;
 use paylatch_core::{Error, Memos, Timestamp};
 use paylatch_runtime::{SystemHost, causes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tower_sessions::cookie::SameSite;
 use tower_sessions::cookie::time::OffsetDateTime;
 use tower_sessions::session::{self, Id, Record};
@@ -24,7 +26,7 @@ const SIGNED_IN: &str = "signed_in";
 #[derive(Serialize, Deserialize)]
 struct SignedIn {
     person: Person,
-    issuer: String,
+    client: String,
     at: Timestamp,
 }
 
@@ -37,12 +39,17 @@ pub(crate) async fn start(session: &Session, person: Person, settings: &ConsoleS
     // Whoever knew the browser's earlier id must not be signed in along with it.
     session.cycle_id().await?;
     session.set_expiry(Some(Expiry::AtDateTime(OffsetDateTime::now_utc() + settings.session())));
-    session.insert(SIGNED_IN, SignedIn { person, issuer: settings.issuer.clone(), at: SystemHost.now() }).await
+    session.insert(SIGNED_IN, SignedIn { person, client: client(settings), at: SystemHost.now() }).await
 }
 
-/// A session also ends when the settings come to name another provider, or a time that it has outlived.
+fn client(settings: &ConsoleSettings) -> String {
+    let parts = [&settings.issuer, &settings.client_id, settings.client_secret(), settings.groups_claim()];
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(parts.join("\n")))
+}
+
+/// A session also ends when the settings come to name another client or secret, or a time that it has outlived.
 pub(crate) async fn person(session: &Session, settings: &ConsoleSettings) -> Result<Option<Person>, session::Error> {
-    let is_valid = |it: &SignedIn| it.issuer == settings.issuer && SystemHost.now().since(it.at) < settings.session();
+    let is_valid = |it: &SignedIn| it.client == client(settings) && SystemHost.now().since(it.at) < settings.session();
     Ok(session.get::<SignedIn>(SIGNED_IN).await?.filter(is_valid).map(|it| it.person))
 }
 

@@ -52,7 +52,9 @@ impl Memos {
 
     /// No function may delete an item, so it is emptied.
     pub async fn remove(&self, name: &str) -> Result<(), Error> {
-        self.set(name, &(), Duration::ZERO).await
+        // A stranger who makes up a session to sign out of must not get an item written.
+        let is_live = self.store.get(&keys::memo(name)).await?.is_some_and(|item| self.is_live(&item));
+        if is_live { self.set(name, &(), Duration::ZERO).await } else { Ok(()) }
     }
 
     fn is_live(&self, item: &Item) -> bool {

@@ -32,10 +32,12 @@ pub(crate) fn add_as_a_part(
 ) {
     let paid: Amount = others.iter().map(|part| part.amount).chain(seen.amount).sum();
     // The old handler's deposit must not complete an order that a later part has to fulfil.
-    let settles = paid >= total && !asking.is_before_takeover(seen.paid_at.or(seen.created_at));
+    let is_old = asking.is_before_takeover(seen.paid_at.or(seen.created_at));
+    let settles = paid >= total && !is_old;
     seen.prices.retain(|price| settles && *price != total);
     if settles && others.iter().any(|part| part.is_unseen) {
         seen.prices.push(total);
     }
-    seen.purchase = Some(Purchase::new(bill, total, others.into_iter().map(|part| (part.id, part.amount)).collect()));
+    let parts = others.into_iter().filter(|_| !is_old).map(|part| (part.id, part.amount));
+    seen.purchase = Some(Purchase::new(bill, total, parts.collect()));
 }

@@ -118,7 +118,12 @@ impl<'a> Comparing<'a> {
         self.looked_up.put(id.as_str(), &())?;
         let found = match self.audit.look_up(id, listed).await? {
             // One reply that is garbled, or has a status that is new to us, must not hide what is known of all the others.
-            Err(problem @ (LookupError::Unreadable(_) | LookupError::Failed(..))) => {
+            Err(
+                problem @ (LookupError::Unreadable(_)
+                | LookupError::Failed(..)
+                | LookupError::TooLarge
+                | LookupError::NoRight(_)),
+            ) => {
                 return self.findings.put_unreadable(PaymentKey::new(self.provider, id.clone()), &problem);
             }
             answer => answer.with_context(|| format!("the payment {id} could not be looked up"))?,

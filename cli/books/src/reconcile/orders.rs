@@ -117,7 +117,9 @@ impl Orders<'_> {
         };
         let outcome = match self.fixer {
             _ if is_watched && !is_behind => Outcome::Watched,
-            _ if payments.iter().any(is_given_up) => Outcome::DealtWith,
+            _ if payments.iter().any(has_skipped_money) => Outcome::DealtWith,
+            // Money that was turned down is in no total, so it cannot explain why the shop has less.
+            _ if !is_behind && payments.iter().any(|payment| payment.is_untaken) => Outcome::DealtWith,
             Some(operator) if is_behind => self.send_again(payments, operator).await?,
             _ => Outcome::Open,
         };
@@ -203,8 +205,8 @@ fn is_behind(shops: &OrderTotals, ours: &OrderTotals, payments: &[PaymentView]) 
         || (has_failed_refund && shops.refunded_total != ours.refunded_total)
 }
 
-/// An operator has dismissed its hold, or skipped an effect about its money, so the shop was meant to differ.
-fn is_given_up(payment: &PaymentView) -> bool {
+/// An operator has skipped an effect about its money, so the shop was meant to differ.
+fn has_skipped_money(payment: &PaymentView) -> bool {
     let is_skipped_money = |view: &EffectView| {
         let is_money = matches!(
             view.effect.effect_type,
@@ -212,5 +214,5 @@ fn is_given_up(payment: &PaymentView) -> bool {
         );
         is_money && view.state == DeliveryState::Dismissed
     };
-    payment.is_untaken || payment.effects.iter().any(is_skipped_money)
+    payment.effects.iter().any(is_skipped_money)
 }

@@ -39,6 +39,10 @@ pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Sta
         read.with_context(|| path.display().to_string())?;
     }
     if !question.args.file.is_empty() {
+        let numbers: BTreeSet<u32> = read_batches.iter().filter_map(|batch| batch.parse().ok()).collect();
+        for (one, next) in numbers.iter().zip(numbers.iter().skip(1)).filter(|(one, next)| **next - **one > 1) {
+            statement.add_problem(format!("no file has the batches between {one} and {next}"));
+        }
         return Ok(());
     }
 

@@ -47,7 +47,13 @@ struct Transfer {
 
 pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Statement) -> Result<()> {
     let reais: Currency = "BRL".parse()?;
-    let (first_day, last_day) = (question.date(question.period.start)?, question.date(question.last_moment())?);
+    // A bound that is no midnight in `--tz` stands for the day that it is then in Brasília.
+    let day = |bound: Timestamp, at: Timestamp| match question.args.period.local(bound)?.time() {
+        time if time == jiff::civil::Time::midnight() => question.date(at),
+        _ => Ok((at - std::time::Duration::from_secs(3 * 3600)).to_string().chars().take(10).collect()),
+    };
+    let (start, end) = (question.period.start, question.period.end);
+    let (first_day, last_day) = (day(start, start)?, day(end, question.last_moment())?);
     let path = format!("/v3/financialTransactions?startDate={first_day}&finishDate={last_day}&order=asc&limit=100");
     let (mut offset, mut last_id) = (0, None);
     loop {

@@ -21,7 +21,7 @@ pub(super) async fn name_orders(statement: &mut Statement, pipeline: &Pipeline) 
             Some(key) => find(pipeline, key, row.reference.as_deref()).await?,
             None => None,
         };
-        let is_expected = row.kind == Kind::Sale && !row.is_of_another_channel;
+        let is_expected = row.kind == Kind::Sale && !row.is_outside_the_ledger;
         if is_expected && !payment.as_ref().is_some_and(has_money) && !is_ignored(pipeline, key.as_ref()).await? {
             unknown_sales.put(&place, &describe(&row))?;
         }

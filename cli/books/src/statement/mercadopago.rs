@@ -133,7 +133,7 @@ fn read_row(cells: &Cells<'_>, net: Money, currency: Option<&Currency>, question
         gross,
         net,
         currency: currency.cloned(),
-        is_of_another_channel: cells.text("OPERATION_TAGS").is_some_and(|tags| tags.contains("MARKETPLACE")),
+        is_outside_the_ledger: cells.text("OPERATION_TAGS").is_some_and(|tags| tags.contains("MARKETPLACE")),
     })
 }
 

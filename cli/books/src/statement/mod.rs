@@ -178,6 +178,9 @@ async fn read(account: &str, question: &Question<'_>, reader: &Reader) -> Result
         "adyen" => adyen::read(&api, question, &mut statement).await?,
         other => bail!("{other} has no statement"),
     }
+    if !question.args.file.is_empty() && statement.rows.rows().next().is_none() {
+        statement.add_problem("the file has no movement in the period: check its dates".to_owned());
+    }
     statement.check_sums();
     ledger::name_orders(&mut statement, question.pipeline).await.context("the ledger could not be read")?;
     Ok(statement)

@@ -53,8 +53,8 @@ pub(super) struct Row {
     pub(super) net: Money,
     pub(super) currency: Option<Currency>,
     pub(super) payout_id: Option<String>,
-    /// It is a sale that the provider itself marks as another channel's, so the ledger is not meant to have it.
-    pub(super) is_of_another_channel: bool,
+    /// It is a sale that the provider itself marks as another channel's or as unpaid, so the ledger is not meant to have it.
+    pub(super) is_outside_the_ledger: bool,
 }
 
 /// The balance in one currency, and what moved it.

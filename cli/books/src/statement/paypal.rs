@@ -16,6 +16,7 @@ use crate::output::time;
 
 /// One search covers no more than 31 days.
 const WINDOW: Duration = Duration::from_secs(31 * 86_400);
+const DAY: Duration = Duration::from_secs(86_400);
 /// How long a transaction may take to show.
 const LAG_MAX: Duration = Duration::from_secs(3 * 3600);
 
@@ -65,11 +66,18 @@ struct Held {
 }
 
 pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Statement) -> Result<()> {
-    let mut start = question.period.start;
+    let (mut start, mut width) = (question.period.start, WINDOW);
     while start < question.period.end {
-        let end = question.period.end.min(start + WINDOW);
+        let end = question.period.end.min(start + width);
         let window = format!("start_date={}&end_date={}", time(start), time(just_before(end)));
-        read_window(api, &window, question, statement).await?;
+        match page(api, &window, 1).await {
+            // PayPal refuses a search that finds over 10,000 transactions.
+            Err(_) if end.since(start) > DAY => {
+                width = DAY;
+                continue;
+            }
+            first => read_window(api, &window, first?, question, statement).await?,
+        }
         start = end;
     }
 
@@ -87,10 +95,19 @@ pub(super) async fn read(api: &Api, question: &Question<'_>, statement: &mut Sta
     Ok(())
 }
 
-async fn read_window(api: &Api, window: &str, question: &Question<'_>, statement: &mut Statement) -> Result<()> {
-    let mut number = 1;
+async fn page(api: &Api, window: &str, number: u32) -> Result<Page> {
+    api.json(&format!("/v1/reporting/transactions?{window}&page_size=500&page={number}")).await
+}
+
+async fn read_window(
+    api: &Api,
+    window: &str,
+    first: Page,
+    question: &Question<'_>,
+    statement: &mut Statement,
+) -> Result<()> {
+    let (mut number, mut page) = (1, first);
     loop {
-        let page: Page = api.json(&format!("/v1/reporting/transactions?{window}&page_size=500&page={number}")).await?;
         let total = page.total_pages;
         ensure!(number >= total || !page.transaction_details.is_empty(), "page {number} of {total} is empty");
         for Details { transaction_info: transaction } in page.transaction_details {
@@ -104,6 +121,7 @@ async fn read_window(api: &Api, window: &str, question: &Question<'_>, statement
             return Ok(());
         }
         number += 1;
+        page = self::page(api, window, number).await?;
     }
 }
 
@@ -161,7 +179,7 @@ impl Transaction {
             fee,
             currency: Some(self.transaction_amount.currency_code.clone()),
             payout_id: (kind == Kind::Payout).then(|| id.clone()),
-            is_of_another_channel: false,
+            is_outside_the_ledger: false,
         })
     }
 }

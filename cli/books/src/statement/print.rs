@@ -15,7 +15,7 @@ use crate::finance::Money;
 use crate::finance::spreadsheet::{Cell, Locale};
 use crate::output::{clean, print_long_json, print_table, say, time};
 
-const ROW_COLUMNS: [&str; 12] = [
+const ROW_COLUMNS: [&str; 11] = [
     "date",
     "provider",
     "type",
@@ -27,7 +27,6 @@ const ROW_COLUMNS: [&str; 12] = [
     "net",
     "currency",
     "payout_id",
-    "provider_type",
 ];
 const BALANCE_COLUMNS: [&str; 10] =
     ["currency", "opening", "sales", "refunds", "disputes", "fees", "payouts", "other", "change", "closing"];
@@ -154,7 +153,6 @@ fn row_cells(provider: &str, row: &Row) -> [Cell; ROW_COLUMNS.len()] {
         money(Some(&row.net), currency),
         Cell::text(currency),
         Cell::text(row.payout_id.as_ref()),
-        Cell::Text(row.provider_type.clone()),
     ]
 }
 

@@ -216,7 +216,8 @@ impl Transaction {
             net: money(self.net, &self.currency)?,
             currency: Some(self.currency.clone()),
             payout_id: self.source_id().filter(|_| kind == Kind::Payout).map(str::to_owned),
-            is_of_another_channel: false,
+            // Stripe books a bank debit when it submits it.
+            is_outside_the_ledger: matches!(self.source["status"].as_str(), Some("pending" | "failed")),
         })
     }
 }

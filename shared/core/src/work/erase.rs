@@ -57,20 +57,27 @@ impl Pipeline {
         if is_busy || notifications.iter().any(|row| is_pending(&row.record)) {
             return Err(BUSY);
         }
-        for row in &rows {
-            let payment = self.try_edit(key, row.record.kind, |it| operator::erase(it, operator, now)).await?;
-            self.unmark_customer(&payment).await?;
-            for mut archived in self.archive(&payment).await? {
-                archived.record.entry.erase_details();
-                self.ports.save(&mut archived).await?.then_some(()).ok_or(Error::Contended)?;
-            }
-        }
         notifications.retain(|row| !row.record.body.is_empty());
         for row in &mut notifications {
             row.record.erase();
             self.ports.save(row).await?.then_some(()).ok_or(Error::Contended)?;
         }
+        for row in &rows {
+            // The payment comes last, since it is by its customer that an interrupted erasure finds it again.
+            self.erase_archive(&row.record).await?;
+            let payment = self.try_edit(key, row.record.kind, |it| operator::erase(it, operator, now)).await?;
+            self.erase_archive(&payment).await?; // What was archived meanwhile.
+            self.unmark_customer(&payment).await?;
+        }
         Ok(notifications.len())
+    }
+
+    async fn erase_archive(&self, payment: &Payment) -> Result<(), Error> {
+        for mut archived in self.archive(payment).await? {
+            archived.record.entry.erase_details();
+            self.ports.save(&mut archived).await?.then_some(()).ok_or(Error::Contended)?;
+        }
+        Ok(())
     }
 
     /// Erases all that these accounts have of a customer, and all that comes later.

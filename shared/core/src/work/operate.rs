@@ -47,7 +47,14 @@ impl Pipeline {
     pub async fn sync_by(&self, key: &PaymentKey, operator: &Operator) -> Result<PaymentView, Error> {
         let confirmed = match self.keys {
             ProviderKeys::Readable => self.sync(key).await?.confirmed,
-            ProviderKeys::Withheld => Some(self.sync_through_consumer(key).await?),
+            ProviderKeys::Withheld => match self.sync_through_consumer(key).await {
+                Err(error @ Error::Unavailable(_)) => {
+                    // The consumer may still get to it.
+                    self.act(key, operator, operator::note_sync).await.ok();
+                    return Err(error);
+                }
+                outcome => Some(outcome?),
+            },
         };
         Ok(PaymentView { confirmed, ..self.act(key, operator, operator::note_sync).await? })
     }

@@ -241,8 +241,10 @@ impl Lists {
     fn read_payment(&self, row: Scope<'_>) -> Result<Observation, Flaw> {
         let description = &self.api.events.description;
         let mut seen = payment::read(description, &self.api.format, row)?;
-        // The lookup may find that it is not the shop's own.
-        seen.reference = seen.reference.filter(|_| self.api.supplement.is_none());
+        if self.api.supplement.is_some() {
+            // The lookup may find that the reference is not the shop's own, or that a bill is the first after a trial.
+            (seen.reference, seen.origin) = (None, None);
+        }
         let Some(format) = description.disputes.as_ref().filter(|_| seen.stage == Some(Stage::Paid)) else {
             return Ok(seen);
         };

@@ -98,6 +98,10 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
     let mut seen = objects::payment(&reply, known)?;
     let price = seen.amount.unwrap_or_default();
     if seen.stage == Some(Stage::Paid) && !known.is_told_as_paid {
+        if let Some(claimed) = objects::claimed_subscription(&reply).filter(|_| seen.particulars.subscription.is_none())
+        {
+            seen.particulars.subscription = calls.get_if_shown(SUBSCRIPTION, &claimed).await?.map(|_| claimed);
+        }
         place_in_subscription(calls, id, &mut seen, known).await?;
     }
     if let Some(order_id) = objects::order_of(&reply)? {
@@ -114,6 +118,9 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
     if let Some(whole_id) = whole.text("id").filter(|_| is_about_to_be_told) {
         let whole = calls.get_related("its merchant order", MERCHANT_ORDER, &whole_id).await?;
         seen.purchase = objects::purchase(&whole, id, price)?;
+        if let Some(moment) = known.took_over_at {
+            objects::split_at_takeover(&whole, moment, &mut seen)?;
+        }
     }
     Ok(seen)
 }

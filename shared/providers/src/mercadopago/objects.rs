@@ -56,9 +56,10 @@ pub(super) fn payment(reply: &Node, known: Known<'_>) -> Result<Observation, Fla
     seen.details = reply.details(&["status_detail", "payment_method_id"]);
 
     let cycle = reply.at("/point_of_interaction/transaction_data");
-    seen.particulars.subscription = reply.object("metadata").text("preapproval_id").or(cycle.text("subscription_id"));
-    // A shop that charges a saved card itself can send the same fields, with an order of its own each time.
-    let is_billed = seen.particulars.subscription.is_some() && reply.word("operation_type") == "recurring_payment";
+    let is_recurring = reply.word("operation_type") == "recurring_payment";
+    let named = reply.object("metadata").text("preapproval_id");
+    seen.particulars.subscription = named.or(claimed_subscription(reply).filter(|_| is_recurring));
+    let is_billed = seen.particulars.subscription.is_some() && is_recurring;
     let number = cycle.object("subscription_sequence").optional::<u32>("number").ok().flatten();
     seen.origin = number.filter(|_| is_billed).map(|number| if number > 1 { Origin::Renewal } else { Origin::Invoice });
     seen.particulars.customer = reply.object("payer").text("id");
@@ -66,6 +67,11 @@ pub(super) fn payment(reply: &Node, known: Known<'_>) -> Result<Observation, Fla
     seen.particulars.method = method(reply.text("payment_type_id"), reply.text("payment_method_id"));
     seen.particulars.occurred_at = seen.as_of;
     Ok(seen)
+}
+
+/// A shop that charges a saved card itself can send an id of its own here, with a new order each time.
+pub(super) fn claimed_subscription(payment: &Node) -> Option<String> {
+    payment.at("/point_of_interaction/transaction_data").text("subscription_id")
 }
 
 fn refund_times(payment: &Node) -> Vec<(Timestamp, Amount)> {
@@ -182,8 +188,7 @@ pub(super) fn purchase_of_order(order: &Node, own_price: Amount) -> Result<Optio
 
 /// `None` if the payment pays all of its merchant order.
 pub(super) fn purchase(whole: &Node, own_id: &str, own_price: Amount) -> Result<Option<Purchase>, Flaw> {
-    let goods: Amount = whole.required("total_amount")?;
-    let total = goods.saturating_add(whole.optional("shipping_cost")?.unwrap_or_default());
+    let total = total_of(whole)?;
     let mut parts = Vec::new();
     for payment in whole.objects("payments")?.iter().filter(|payment| payment.word("id") != own_id) {
         match payment.word("status").as_str() {
@@ -200,6 +205,26 @@ pub(super) fn purchase(whole: &Node, own_id: &str, own_price: Amount) -> Result<
     let is_paid_alone = whole.word("order_status") == "paid" && !has_other_payer;
     let is_split = own_price < total && !is_paid_alone;
     Ok(is_split.then(|| Purchase::new(format!("purchase-{}", whole.word("id")), total, parts)))
+}
+
+fn total_of(whole: &Node) -> Result<Amount, Flaw> {
+    let goods: Amount = whole.required("total_amount")?;
+    Ok(goods.saturating_add(whole.optional("shipping_cost")?.unwrap_or_default()))
+}
+
+/// The old handler's part completes nothing, and the order may never hear of it. So the later part pays the price.
+pub(super) fn split_at_takeover(whole: &Node, moment: Timestamp, seen: &mut Observation) -> Result<(), Flaw> {
+    let is_old = |at: Option<Timestamp>| at.is_some_and(|at| at < moment);
+    let is_old_part = |it: &Node| it.word("status") == "approved" && is_old(it.time("date_approved"));
+    if seen.purchase.is_none() {
+        return Ok(());
+    }
+    if is_old(seen.paid_at) {
+        seen.purchase = Some(Purchase::new(format!("purchase-{}", whole.word("id")), total_of(whole)?, Vec::new()));
+    } else if whole.word("order_status") == "paid" && whole.objects("payments")?.iter().any(is_old_part) {
+        seen.prices.push(total_of(whole)?);
+    }
+    Ok(())
 }
 
 pub(super) fn subscription(reply: &Node) -> Result<Observation, Flaw> {

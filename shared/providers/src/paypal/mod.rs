@@ -16,6 +16,8 @@ use crate::json::{Flaw, Node};
 const SALE: &str = "/v1/payments/sale/{}";
 const ORDER: &str = "/v2/checkout/orders/{}";
 const INVOICE: &str = "/v2/invoicing/invoices/{}";
+const INVOICE_NUMBER_MAX: usize = 25;
+const INVOICE_LAG: Duration = Duration::from_secs(600);
 const PAID: [&str; 3] = ["COMPLETED", "PARTIALLY_REFUNDED", "REFUNDED"];
 
 #[derive(Debug)]
@@ -33,6 +35,12 @@ impl Supplement for PayPal {
         let (id, related) = (capture.word("id"), capture.at("/supplementary_data/related_ids"));
         if let Some(invoice) = asking.known.invoice.filter(|_| asking.is_new_money(seen)) {
             return add_invoice(asking, &asking.get("its invoice", INVOICE, &[invoice]).await?, &id, seen);
+        }
+        if asking.is_new_money(seen)
+            && let Some(invoice) = find_invoice(asking, capture).await?
+        {
+            seen.particulars.invoice = invoice.text("id");
+            return add_invoice(asking, &invoice, &id, seen);
         }
         if let Some(sale) = capture.child("sale") {
             return add_sale(asking, sale, seen).await;
@@ -120,6 +128,27 @@ impl Supplement for PayPal {
         seen.particulars.invoice = Some(id.to_owned());
         payments.iter().map(|payment| Ok((payment.required("payment_id")?, seen.clone()))).collect()
     }
+}
+
+/// A capture's event can overtake its invoice's. Its `invoice_id` is that invoice's number, or any text of the shop's.
+async fn find_invoice(asking: Asking<'_>, capture: &Node) -> Result<Option<Node>, LookupError> {
+    let number = capture.text("invoice_id").filter(|_| capture.child("custom_id").is_none());
+    let Some(number) = number.filter(|number| number.len() <= INVOICE_NUMBER_MAX) else { return Ok(None) };
+    let query = serde_json::json!({ "invoice_number": number });
+    let found = match asking.search("invoices", "/v2/invoicing/search-invoices", &query).await {
+        // A shop that sends no invoices need not give its app that right.
+        Err(LookupError::NoRight(_)) => return Ok(None),
+        answer => answer?.unwrap_or_default(),
+    };
+    let row = found.objects("items")?.iter().find(|it| it.object("detail").word("invoice_number") == number);
+    let Some(row) = row else { return Ok(None) };
+    let invoice = asking.get("its invoice", INVOICE, &[&row.word("id")]).await?;
+    let is_shown =
+        invoice.at("/payments/transactions").items().iter().any(|it| it.word("payment_id") == capture.word("id"));
+    if !is_shown && capture.time("create_time").is_some_and(|at| asking.now < at + INVOICE_LAG) {
+        return Err(LookupError::Failed("its invoice does not show it yet".to_owned(), None));
+    }
+    Ok(is_shown.then_some(invoice))
 }
 
 fn money(object: &Node) -> Option<(Amount, Currency)> {

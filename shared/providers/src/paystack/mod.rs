@@ -62,6 +62,8 @@ impl Supplement for Paystack {
         subscription: &Node,
         seen: &mut Observation,
     ) -> Result<(), LookupError> {
+        // Its first charge has the reference, and that event may come second.
+        seen.awaits_reference = true;
         // It is cancelled and paid up, and Paystack no longer shows until when.
         if subscription.word("status") == "non-renewing" {
             seen.particulars.cancel_at = seen.particulars.paid_until.or(asking.known.paid_until);

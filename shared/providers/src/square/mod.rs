@@ -10,6 +10,8 @@ use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
 const INVOICE: &str = "/v2/invoices/{}";
+/// A subscription's first money is sought among this many bills, since each takes a call.
+const UNPAID_BILLS_MAX: usize = 12;
 
 #[derive(Debug)]
 pub(crate) struct Square;
@@ -174,10 +176,21 @@ async fn add_invoice(asking: Asking<'_>, invoice: &Node, seen: &mut Observation)
     };
     let reply = asking.get("its subscription", "/v2/subscriptions/{}", &[subscription]).await?;
     let newest_first = reply.object("subscription").texts("invoice_ids");
-    if newest_first.last().is_some_and(|first| *first != invoice.word("id")) {
-        seen.origin = Some(Origin::Renewal);
+    let earlier = newest_first.iter().rev().take_while(|id| **id != invoice.word("id"));
+    for (count, id) in earlier.enumerate() {
+        if count == UNPAID_BILLS_MAX || may_have_charged(asking, id).await? {
+            seen.origin = Some(Origin::Renewal);
+            break;
+        }
     }
     // The shop binds the subscription, and may not have done so yet.
     seen.awaits_reference = true;
     Ok(())
+}
+
+async fn may_have_charged(asking: Asking<'_>, invoice_id: &str) -> Result<bool, LookupError> {
+    let reply = asking.get_if_shown("its invoices", INVOICE, &[invoice_id]).await?.unwrap_or_default();
+    let invoice = reply.object("invoice");
+    let is_free = invoice.at("/payment_requests/0/computed_amount_money").word("amount") == "0";
+    Ok(!is_free && !matches!(invoice.word("status").as_str(), "UNPAID" | "CANCELED" | "FAILED"))
 }

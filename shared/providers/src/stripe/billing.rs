@@ -63,6 +63,14 @@ pub(super) fn origin_of_later_cycle(invoice: &Node, paid: &Node) -> Result<Origi
     Ok(if was_all_free && paid.flag("has_more") != Some(true) { Origin::Invoice } else { Origin::Renewal })
 }
 
+/// One that is billed on a set day, with nothing to pay until then, has no invoice for its creation. Nor has one that
+/// was moved from another provider, but that is backdated.
+pub(super) fn began_billing_with(subscription: &Node, invoice: &Node) -> bool {
+    let [created, start, anchor] =
+        ["created", "start_date", "billing_cycle_anchor"].map(|it| subscription.unix_time(it));
+    start >= created && anchor > created && anchor == invoice.unix_time("period_end") && !is_for_nothing(invoice)
+}
+
 /// What the shop may have asked, before Stripe's discounts, taxes and credit.
 pub(super) fn prices(invoice: &Node) -> Result<Vec<Amount>, Flaw> {
     let (_, decimals) = objects::priced(invoice)?;

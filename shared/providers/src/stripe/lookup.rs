@@ -269,8 +269,12 @@ impl Inquiry<'_> {
     pub(super) async fn origin_of(&self, invoice: &Node) -> Result<Origin, LookupError> {
         let subscription = billing::subscription_of(invoice).filter(|_| billing::is_later_cycle(invoice));
         let Some(subscription) = subscription else { return Ok(Origin::Invoice) };
-        let paid = self.calls.get_if_shown(PAID_INVOICES, &subscription).await?;
-        Ok(billing::origin_of_later_cycle(invoice, &paid.unwrap_or_default())?)
+        let paid = self.calls.get_if_shown(PAID_INVOICES, &subscription).await?.unwrap_or_default();
+        if matches!(paid.objects("data")?, [only] if only.word("id") == invoice.word("id")) {
+            let plan = self.calls.get_if_shown("/v1/subscriptions/{id}", &subscription).await?.unwrap_or_default();
+            return Ok(if billing::began_billing_with(&plan, invoice) { Origin::Invoice } else { Origin::Renewal });
+        }
+        Ok(billing::origin_of_later_cycle(invoice, &paid)?)
     }
 
     async fn find_reference_of_subscription(

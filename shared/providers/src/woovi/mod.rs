@@ -140,10 +140,24 @@ async fn instalment(asking: Asking<'_>, instalment: &Node) -> Result<Observation
         let plan = asking.get("its subscription", SUBSCRIPTION, &[&subscription]).await?;
         seen.reference = plan.object("subscription").optional("correlationID")?;
         let number: u32 = instalment.required("installmentNumber")?;
-        seen.origin = Some(if number > 1 { Origin::Renewal } else { Origin::Invoice });
+        let is_first = number <= 1 || (stage == Stage::Paid && have_failed(asking, &subscription, 1..number).await?);
+        // An origin is kept for good, and until the money comes an earlier instalment may still fail.
+        seen.origin = (stage == Stage::Paid).then_some(if is_first { Origin::Invoice } else { Origin::Renewal });
     }
     seen.particulars.subscription = Some(subscription);
     Ok(seen)
+}
+
+async fn have_failed(
+    asking: Asking<'_>,
+    subscription: &str,
+    mut numbers: std::ops::Range<u32>,
+) -> Result<bool, LookupError> {
+    let list = asking.get_if_shown("its instalments", INSTALMENTS, &[subscription]).await?.unwrap_or_default();
+    let has_failed = |it: &&Node| matches!(it.word("status").as_str(), "EXPIRED" | "CANCELED" | "CANCEL");
+    let failed: Vec<_> =
+        list.objects("installments")?.iter().filter(has_failed).map(|it| it.word("installmentNumber")).collect();
+    Ok(numbers.all(|number| failed.contains(&number.to_string())))
 }
 
 fn stage_of(pix: &Node) -> Result<Stage, Flaw> {

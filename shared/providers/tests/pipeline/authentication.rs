@@ -20,6 +20,7 @@ fn credential_header(provider: Provider) -> Option<&'static str> {
         Mercadopago => Some("x-signature"),
         Asaas => Some("asaas-access-token"),
         Adyen => None,
+        described => panic!("{described} has tests of its own"),
     }
 }
 

@@ -7,7 +7,7 @@ use paylatch_sandbox::{Payment, Provider, Step};
 use serde_json::json;
 
 use crate::late_orders::register_partial;
-use crate::world::{HOUR, MINUTE, World, key, operator};
+use crate::world::{HOUR, MINUTE, Reply, World, key, operator};
 
 const ORDER: &str = "order-9";
 
@@ -177,4 +177,33 @@ fn an_order_is_not_freed_while_the_shop_has_the_money_that_it_shipped_for() {
     world.play(&mut right, &[Step::Refund { cents: 10_000 }]);
     pays(&world, 10_000);
     assert_eq!((world.each("payment.paid").len(), world.fulfilled()), (3, vec![ORDER.to_owned()]));
+}
+
+#[test]
+fn a_refund_that_fails_behind_a_crash_leaves_the_order_with_the_true_total() {
+    for turns in 1..24 {
+        let world = World::new();
+        world.register(ORDER, "100", "EUR");
+        let mut payment = unpaid(&world, Stripe, 10_000);
+        let paid = world.pay(&mut payment);
+        world.happen(&mut payment, &[Step::Refund { cents: 3000 }]);
+        world.send(&paid);
+        world.survives(turns, world.consume(&world.take_batch()));
+        world.play(&mut payment, &[Step::FailRefund]);
+        world.run_for(HOUR);
+        assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1), "after {turns} turns");
+    }
+}
+
+#[test]
+fn dismissing_a_mismatch_still_tells_the_refund_that_came_with_it() {
+    let world = World::new();
+    let mut payment = unpaid(&world, Stripe, 10_000);
+    world.announce(&world.pay(&mut payment));
+    world.api(&payment, [Reply::with(json!({ "currency": "usd" })), Reply::Truth]);
+    world.play(&mut payment, &[Step::Refund { cents: 3000 }]);
+    assert_eq!(world.hold(&payment), Some("mismatch"));
+    world.dismiss(&payment);
+    world.run_for(5 * MINUTE);
+    assert_eq!(newest(&world), "paid 100 30 0");
 }

@@ -182,3 +182,18 @@ fn a_payment_whose_lookups_were_failing_when_the_setting_came_is_still_told() {
     world.run_for(HOUR);
     assert_eq!(world.types(), ["payment.paid"]);
 }
+
+#[test]
+fn a_lookup_that_lags_across_the_takeover_does_not_make_a_payment_new() {
+    let world = World::new();
+    let mut payment = world.payment(Mercadopago);
+    let as_unpaid = Reply::As(Box::new(payment.clone()));
+    let webhook = world.pay(&mut payment);
+    world.api(&payment, [as_unpaid, Reply::with(serde_json::json!({ "date_approved": null }))]);
+    world.skip(MINUTE);
+    world.take_over(Mercadopago);
+    world.skip(MINUTE);
+    world.announce(&webhook);
+    world.run_for(HOUR);
+    assert_eq!((world.lookups().len() > 1, world.fulfilled().len()), (true, 0));
+}

@@ -86,6 +86,7 @@ fn send_event(world: &World, provider: Provider, name: &str) {
         Yoobank => send_altered(world, provider, name, "paid"),
         Hiboupay => send_altered(world, provider, name, "PENDING"),
         Inyo => send_altered(world, provider, name, "AUTHORIZED"),
+        described => panic!("{described} has tests of its own"),
     }
 }
 

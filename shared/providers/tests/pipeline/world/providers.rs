@@ -23,7 +23,7 @@ pub(crate) fn lookup_path(provider: Provider) -> &'static str {
         Stripe => "/v1/payment_intents/",
         Mercadopago => "/v1/payments/",
         Asaas => "/v3/payments/",
-        Adyen => panic!("Adyen has no lookup"),
+        other => panic!("{other} is not one of those that are looked up here"),
     }
 }
 
