@@ -140,7 +140,7 @@ def test_an_error_is_a_page_of_ours(page: Page, console: str, target: str, statu
     expect(page.get_by_role("alert")).to_contain_text(words)
     expect(page.get_by_role("banner")).to_have_css("display", "flex")
     link(page, "Back to the overview").click()
-    expect(page).to_have_url(console)
+    expect(page).to_have_url(f"{console}overview")
 
 
 def test_a_damaged_form_gets_a_page_of_ours(console: str) -> None:

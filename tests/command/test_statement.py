@@ -121,7 +121,7 @@ def test_stripes_pages_are_read_whole_and_a_payout_has_to_match_its_contents(dev
     with playing(dev, "stripe", api):
         found = statement(dev, "stripe", code=1)
 
-    assert cells(found["movements"], "type", "provider_type", "net") == [("other", "a_new_type", "500")] * 3
+    assert cells(found["movements"], "type", "net") == [("other", "500")] * 3
     assert cells(found["balances"], "other", "closing") == [("1500", None)]
     assert found["problems"] == ["the payout po_1 does not add up: it is 1400, and contains 1500"]
 

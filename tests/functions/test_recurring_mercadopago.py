@@ -151,7 +151,9 @@ def test_the_balance_fulfils_after_a_deposit_from_before_the_takeover(mercadopag
     mercadopago.cloud.configure("mercadopago.reconcile", took_over_at=stamp(-1))
     mercadopago.register(ORDER, "180", "MXN")
     parts = [(1, 60, stamp(-9)), (2, 120, stamp())]
-    rows = [{"id": it, "status": "approved", "transaction_amount": pesos, "date_approved": at} for it, pesos, at in parts]
+    rows = [
+        {"id": it, "status": "approved", "transaction_amount": pesos, "date_approved": at} for it, pesos, at in parts
+    ]
     mercadopago.shows["/merchant_orders/5"] = {"id": 5, "total_amount": 180, "order_status": "paid", "payments": rows}
     payment(mercadopago, 2, 120, operation_type="regular_payment", metadata={}, order={"id": 5, "type": "mercadopago"})
     announce(mercadopago, "payment", "2")

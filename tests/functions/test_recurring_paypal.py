@@ -131,6 +131,15 @@ def test_a_sales_refunds_add_up(paypal: Account, shows_as_capture: bool) -> None
     ]
 
 
+def test_a_sale_does_not_wait_for_the_event_of_its_partial_refund(paypal: Account) -> None:
+    subscription(paypal)
+    paid = sale(paypal, "S1")
+    paid["state"] = "partially_refunded"
+    announce(paypal, "PAYMENT.SALE.COMPLETED", paid)
+
+    assert paypal.told("S1", "payment.paid")["fulfil"]
+
+
 @pytest.mark.parametrize("shows_as_capture", [False, True])
 def test_a_sales_lost_dispute_is_no_refund(paypal: Account, shows_as_capture: bool) -> None:
     subscription(paypal)

@@ -121,6 +121,7 @@ def test_the_stack_describes_itself_in_ssm(stack: Stack) -> None:
         "event_bus": "",
         "effect_queue_url": "",
         "architecture": "x86_64",
+        "console": "false",
         "providers": ",".join(RECEIVERS),
     }
 

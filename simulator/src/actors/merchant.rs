@@ -58,8 +58,9 @@ pub(crate) async fn sync(stack: Rc<Stack>, story: usize) {
     if outcome.and_then(Result::ok).is_some_and(|view| view.confirmed == Some(true)) {
         world.with(|state| {
             let story = &mut state.ledger.stories[story];
-            let last_lookup = story.lookups.iter().rfind(|lookup| lookup.worker == worker.id);
-            story.synced_ms = story.synced_ms.max(last_lookup.map(|lookup| lookup.shown_ms));
+            // A lookup can take several calls, each of which lags by itself.
+            let calls = story.lookups.iter().filter(|lookup| lookup.worker == worker.id);
+            story.synced_ms = story.synced_ms.max(calls.map(|lookup| lookup.shown_ms).min());
         });
     }
 }

@@ -39,7 +39,8 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
     let is_about_a_claim = |verb| matches!(verb, Verb::Release("unconfirmed") | Verb::Dismiss("unconfirmed"));
     // Otherwise an operator would cover for a claim that Paylatch could have confirmed, and did not.
     let mut last_actions = story.actions.iter().filter(|action| ledger.settled_ms.is_some_and(|it| action.at_ms >= it));
-    if !story.is(Oddity::Blind) && last_actions.any(|action| is_about_a_claim(action.verb)) {
+    let awaits_a_refunds_event = is_a_paypal_sale(story) && story.ever_refunded_cents(u64::MAX) > 0;
+    if !story.is(Oddity::Blind) && !awaits_a_refunds_event && last_actions.any(|action| is_about_a_claim(action.verb)) {
         verdict.add(Check::WorkEnds, format!("{} stayed unconfirmed after the faults stopped", case.name()));
     }
     let is_turned_down =
@@ -66,11 +67,14 @@ fn has_a_gap(case: &Case<'_>) -> bool {
     has_only_webhooks && story.moments.iter().any(|moment| moment.is_omitted)
 }
 
-/// PayPal's sales list no refunds, so only its event names one.
+/// It lists no refunds, so only its event names one.
+fn is_a_paypal_sale(story: &Story) -> bool {
+    story.payment.provider == Provider::Paypal && story.payment.subscription.is_some()
+}
+
 fn has_an_unnamed_refund(ledger: &Ledger, story: &Story) -> bool {
-    let is_a_sale = story.payment.provider == Provider::Paypal && story.payment.subscription.is_some();
     let is_lost = |moment: &Moment| moment.is_omitted && matches!(moment.step, Step::Refund { .. });
-    is_a_sale && ledger.news == News::Webhooks && story.moments.iter().any(is_lost)
+    is_a_paypal_sale(story) && ledger.news == News::Webhooks && story.moments.iter().any(is_lost)
 }
 
 /// The provider's API stayed behind for longer than Paylatch promises to wait, and money went back meanwhile or

@@ -83,7 +83,8 @@ fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: Abo
         return verdict.require(Check::OrderState, newest, is_consistent, "is not what the API says at its version");
     }
     let books = books(order, cases);
-    let is_right = totals(state) == totals(read) && (totals(state) == books.map(Some) || state["paid_total"].is_null());
+    // No effect tells of an amount that is first stated after the money was told.
+    let is_right = state["paid_total"].is_null() || (totals(state) == totals(read) && totals(state) == books.map(Some));
     verdict.require(Check::OrderState, newest, is_right, &format!("has {state}, and the effects come to {books:?}"));
 
     let [paid, refunded, lost] = books;
@@ -109,10 +110,12 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
     let is_taken = |told: &Told<'_>| told.reference == order.reference && (told.brings_money() || told.completes());
     for case in cases.iter().filter(|case| case.told.iter().any(is_taken)) {
         let (mut paid, mut refunded, mut reversed) = (0, 0, None);
+        // An operator's release may have told the money before a lookup gave its amount.
+        let captured = case.story.truth_at(u64::MAX).captured_cents;
         for told in case.told.iter().filter(|told| told.order_check != "renewal") {
             match told.effect_type.as_str() {
                 // A chargeback that was told, and then reversed before the money was, has taken nothing.
-                "payment.paid" | "payment.part_paid" => (paid, reversed) = (told.cents.unwrap_or_default(), None),
+                "payment.paid" | "payment.part_paid" => (paid, reversed) = (told.cents.unwrap_or(captured), None),
                 "payment.refunded" | "payment.refund_failed" => {
                     refunded = told.refunded_total_cents.unwrap_or_default()
                 }

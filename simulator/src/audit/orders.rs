@@ -64,8 +64,8 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict
             } else if told.completes() {
                 let is_right = is_released(about, "order_mismatch")
                     || !is_guarded(order, about)
-// Nobody can hold the old handler's share, even if it brings too much.
-|| (order.is_split && ledger.straddles_the_takeover(case.story))
+                    // Nobody can hold the old handler's share, even if it brings too much.
+                    || (order.is_split && ledger.straddles_the_takeover(case.story))
                     || pays_the_price(order, cases, about);
                 verdict.require(Check::OrderAmount, about, is_right, "is not for the order's price");
             }
@@ -110,7 +110,8 @@ fn could_have_paid(order: &Order, cases: &[&Case<'_>], at_ms: u64) -> bool {
     };
     let is_met = |price: &Registration| {
         let alone = cases.iter().any(|case| {
-            let is_unpriced = case.story.payment.provider == Provider::Hiboupay;
+            let is_on_trust = |told: &Told<'_>| told.confirmed_by == "operator" && told.cents.is_none();
+            let is_unpriced = case.story.payment.provider == Provider::Hiboupay || case.told.iter().any(is_on_trust);
             is_unpriced || captured_cents(&[case], &price.currency, at_ms) == price.cents
         });
         alone || sums(cases, &price.currency, at_ms).contains(&price.cents)
@@ -167,7 +168,8 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
             let all_cents = captured_cents(cases, currency, told.at_ms);
             let is_wrong =
                 |cents| if order.is_split { all_cents != cents } else { own_cents != cents || all_cents != cents };
-            prices.any(|price| is_wrong(price.cents) || price.currency != *currency)
+            let is_a_share_of_no_amount = order.is_split && told.cents.is_none();
+            is_a_share_of_no_amount || prices.any(|price| is_wrong(price.cents) || price.currency != *currency)
         }
         "order_missing" => !prices.any(|price| is_before_capture(case.story, price.acknowledged_ms)),
         _ => true,

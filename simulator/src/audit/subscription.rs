@@ -11,7 +11,8 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         let (about, phase, known) = ((case, told), phase_of(Some(told)), phase_of(newest));
         let so_far = case.story.until(told.at_ms);
         // An operator may grant access because a payment came, while no lookup works.
-        let is_granted = told.confirmed_by == "operator" && phase == Phase::ACTIVE;
+        let is_by_operator = |it: &Told<'_>| it.confirmed_by == "operator" && it.at_ms <= told.at_ms;
+        let is_granted = phase == Phase::ACTIVE && case.told.iter().any(is_by_operator);
         // At Square the status rests on an invoice and the plan on the subscription, and each lags by itself.
         let is_of_two_moments = case.story.payment.provider == Provider::Square
             && so_far.iter().any(|moment| moment.truth.phase == phase)
@@ -39,7 +40,11 @@ fn check_newest(ledger: &Ledger, case: &Case<'_>, newest: Option<&Told<'_>>, ver
     // These are looked up for as long as they run, so neither a lost webhook nor a lag is an excuse.
     let is_polled = Provider::DESCRIBED.contains(&story.payment.provider) && newest.is_some();
     let is_overruled = story.actions.iter().any(|action| matches!(action.verb, Verb::Dismiss(_) | Verb::Release(_)));
+    // Mollie shows a subscription only under its customer's id.
+    let is_forgotten =
+        story.payment.provider == Provider::Mollie && story.actions.iter().any(|it| it.verb == Verb::Erase);
     if !ledger.asks_for_more
+        || is_forgotten
         || is_overruled
         || ledger.straddles_the_takeover(story)
         || (ending::has_outlasted_patience(story) && !is_polled)

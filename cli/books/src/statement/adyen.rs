@@ -150,7 +150,6 @@ fn read_row(cells: &Cells<'_>, question: &Question<'_>) -> Result<Row> {
         at,
         date: question.date(at)?,
         kind: kind_of(name),
-        provider_type: name.to_owned(),
         source_id: cells.owned("Modification Reference").or_else(|| cells.owned("Psp Reference")),
         payment_id: cells.owned("Psp Reference"),
         reference: cells.owned("Merchant Reference"),

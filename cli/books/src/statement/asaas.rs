@@ -144,7 +144,6 @@ impl Transaction {
             at: Timestamp::MIN,
             date: self.date.clone(),
             kind: self.row_kind(),
-            provider_type: self.kind.clone(),
             source_id: Some(self.id.clone()),
             payment_id: self.payment_id.clone(),
             gross: value.clone(),

@@ -124,7 +124,6 @@ fn read_row(cells: &Cells<'_>, net: Money, currency: Option<&Currency>, question
         at,
         date: question.date(at)?,
         kind,
-        provider_type: description.to_owned(),
         payment_id: source_id.clone().filter(|_| matches!(kind, Kind::Sale | Kind::Refund | Kind::Dispute)),
         payout_id: source_id.clone().filter(|_| kind == Kind::Payout),
         source_id,

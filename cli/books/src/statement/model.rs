@@ -43,8 +43,6 @@ pub(super) struct Row {
     pub(super) at: Timestamp,
     pub(super) date: String,
     pub(super) kind: Kind,
-    /// The provider's own word for it.
-    pub(super) provider_type: String,
     pub(super) source_id: Option<String>,
     pub(super) payment_id: Option<String>,
     pub(super) reference: Option<String>,

@@ -166,7 +166,6 @@ impl Transaction {
             at,
             date: question.date(at)?,
             kind,
-            provider_type: self.transaction_event_code.clone(),
             source_id: Some(id.clone()),
             payment_id: match kind {
                 Kind::Sale => Some(id.clone()),

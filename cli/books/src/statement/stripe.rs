@@ -207,7 +207,6 @@ impl Transaction {
             at,
             date: question.date(at)?,
             kind,
-            provider_type: self.kind.clone(),
             source_id: Some(self.source_id().unwrap_or(&self.id).to_owned()),
             payment_id: id_of(&self.source["payment_intent"]).or(charge).map(str::to_owned),
             reference: self.source["metadata"][reference_key].as_str().map(str::to_owned),

@@ -74,7 +74,8 @@ impl Bid<'_> {
     }
 
     pub(super) fn as_wrong_price(&self, order: &Order) -> Option<Objection> {
-        if order.takes_shares && self.stake.paid.is_none() {
+        let is_added_up = order.takes_shares || (order.terms.is_some() && self.stake.portion == Portion::Share);
+        if is_added_up && self.stake.paid.is_none() {
             let detail = "the order takes shares, and the provider states no amount: bind the payment with its amount";
             return Some(Objection::new(HoldReason::OrderMismatch, detail));
         }

@@ -75,7 +75,9 @@ impl Pipeline {
             LookupError::NotFound | LookupError::Denied(_) => PATIENCE.min(timing.hold_after()),
             _ => timing.hold_after(),
         };
-        if self.ports.host.now() >= row.record.received_at + patience {
+        // Otherwise an operator's retry would be held again as soon as it had to wait its turn.
+        let is_put_off = matches!(error, LookupError::RateLimited(_));
+        if !is_put_off && self.ports.host.now() >= row.record.received_at + patience {
             let why = format!("the payment of this {} cannot be found: {error}", row.record.event);
             return Ok(vec![PendingNotification::unreadable(row, Kind::Payment, why)]);
         }

@@ -71,6 +71,9 @@ impl Inquiry<'_> {
         if self.description.disputes.as_ref().is_some_and(|disputes| disputes.shows_as_refund) {
             refunded = refunded.map(|shown| self.without_disputed(shown, paid, seen, disputed)).transpose()?;
         }
+        if has_no_figure && seen.refunded == Some(Refunded::UnstatedPart) {
+            return Ok(());
+        }
         seen.refunded = refunded.map(Refunded::Total);
         // A tip or the buyer's fee can go back too, and some providers let a merchant add the postage of a return.
         seen.refundable = refunded.filter(|refunded| *refunded > paid);

@@ -178,12 +178,16 @@ async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Re
     let (refunds, ()) = try_join(partial_refunds(asking, sale), add_subscription(asking, sale, seen)).await?;
     seen.refund_times.extend(refunds.iter().filter_map(|(at, amount)| Some(((*at)?, *amount))));
     let total = if sale.word("state") == "refunded" { seen.amount } else { Some(refunds.iter().map(|it| it.1).sum()) };
-    seen.refunded = total.filter(|total| !total.is_zero()).map(Refunded::Total);
+    // Only its own event names a partial refund, and the payment must not wait for one that is lost.
+    let unnamed = (sale.word("state") == "partially_refunded").then_some(Refunded::UnstatedPart);
+    seen.refunded = total.filter(|total| !total.is_zero()).map(Refunded::Total).or(unnamed);
     Ok(())
 }
 
 async fn add_subscription(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {
-    let Some(subscription) = seen.particulars.subscription.clone().filter(|_| !asking.known.is_told_as_paid) else {
+    // The capture can show before its sale does, so a payment that has been told may still be a renewal.
+    let is_undecided = !asking.known.is_told_as_paid || asking.known.origin.is_none();
+    let Some(subscription) = seen.particulars.subscription.clone().filter(|_| is_undecided) else {
         return Ok(());
     };
     let plan = asking.get("its subscription", "/v1/billing/subscriptions/{}", &[&subscription]).await?;

@@ -93,7 +93,7 @@ fn money_that_is_held_is_in_its_day() {
     let mut payment = world.payment(Stripe);
     world.register(&payment.reference, "500", &payment.currency);
     world.play(&mut payment, &[CAPTURE]);
-    assert_eq!((world.hold(&payment), world.of_period(&today(&world))), (Some("mismatch"), vec![key(&payment)]));
+    assert_eq!((world.hold(&payment), world.of_period(&today(&world))), (Some("order_mismatch"), vec![key(&payment)]));
 }
 
 #[test]
