@@ -85,10 +85,9 @@ fn is_true(story: &Story, told: &Told<'_>) -> bool {
         _ if told.cents.is_none() => told.effect_type == "payment.linked" && told.order_check == "overridden",
         _ => told.cents == Some(truth.captured_cents) && told.currency == payment.currency,
     };
-    // Where nobody states what was paid, nothing shows that one of the refunds must have failed.
-    let is_paid_unknown = !told.order.is_null() && told.order["paid_total"].is_null();
-    let refundable_cents =
-        story.ever_refunded_cents(told.at_ms).min(if is_paid_unknown { u64::MAX } else { truth.captured_cents });
+    // With no lookup, an operator cannot see that one of the refunds has failed.
+    let most_cents = if told.confirmed_by == "operator" { u64::MAX } else { truth.captured_cents };
+    let refundable_cents = story.ever_refunded_cents(told.at_ms).min(most_cents);
     let says_so = match (payment.kind, told.effect_type.as_str()) {
         (_, "payment.held") => true,
         // Asaas's wait is a due date that has passed.

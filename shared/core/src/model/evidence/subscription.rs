@@ -115,11 +115,13 @@ impl Subscription {
 
     pub(crate) fn follow_lookup(&mut self, found: &Observation, trigger: Trigger) {
         let recency = Recency::of(found.as_of, self.confirmed_as_of);
-        if recency == Recency::Older {
+        let is_before_the_start =
+            found.subscription_status == Some(Status::Pending) && self.confirmed != Status::Pending;
+        if recency == Recency::Older || is_before_the_start {
             return;
         }
         self.confirmed_as_of = self.confirmed_as_of.max(found.as_of);
-        let status = found.subscription_status.filter(|shown| *shown != Status::Pending).unwrap_or(self.confirmed);
+        let status = found.subscription_status.unwrap_or(self.confirmed);
         let deal = Deal::of(found);
         // A webhook from before the end must not vouch for a lookup that lags behind it.
         let is_status_claimed = self.claimed == Some(status) && self.confirmed != Status::Ended;
@@ -158,5 +160,21 @@ impl Subscription {
         }
         self.confirmed = status;
         self.sightings.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lookup_from_before_the_start_does_not_bring_back_the_first_plan() {
+        let mut subscription = Subscription::default();
+        for (status, plan) in [(Status::Active, "large"), (Status::Pending, "small")] {
+            let mut found = Observation { subscription_status: Some(status), ..Observation::default() };
+            found.particulars.plans = vec![Plan::new(plan.to_owned(), None)];
+            subscription.follow_lookup(&found, Trigger::Event);
+        }
+        assert_eq!(subscription.deal.plans, [Plan::new("large".to_owned(), None)]);
     }
 }
