@@ -96,8 +96,10 @@ fn goes_beyond(payment: &Payment, seen: &Observation) -> bool {
     let has_open_total = payment.told.is_paid() && payment.evidence.confirmed().captured().is_none();
     let is_wanted = |kind| kind != NoticeKind::Decline || payment.evidence.is_payable();
 
+    // The lookup that an earlier claim waits for may show a dispute only if it is given the id.
+    let names_another_dispute = seen.dispute_ids.iter().any(|id| !payment.evidence.about.ids.dispute_ids.contains(id));
     let has_more_money = heard.evidence.unconfirmed_money().is_some()
-        && heard.evidence.unconfirmed_money() != payment.evidence.unconfirmed_money();
+        && (names_another_dispute || heard.evidence.unconfirmed_money() != payment.evidence.unconfirmed_money());
     let has_other_outcome =
         heard.evidence.charge.is_claimed_ahead() && !payment.evidence.charge.is_claimed_ahead() && !has_open_total;
     let has_failed_refund = heard.evidence.refunds.claimed_failures > payment.evidence.refunds.claimed_failures;

@@ -196,11 +196,11 @@ fn a_refund_that_fails_behind_a_crash_leaves_the_order_with_the_true_total() {
 }
 
 #[test]
-fn dismissing_a_changed_reference_still_tells_the_refund_that_came_with_it() {
+fn dismissing_a_mismatch_still_tells_the_refund_that_came_with_it() {
     let world = World::new();
-    let mut payment = unpaid(&world, Stripe, 10_000);
+    let mut payment = unpaid(&world, Provider::Mercadopago, 10_000);
     world.announce(&world.pay(&mut payment));
-    world.api(&payment, [Reply::with(json!({ "metadata": { "order_id": "another" } }))]);
+    world.api(&payment, [Reply::with(json!({ "collector_id": 7 })), Reply::Truth]);
     world.play(&mut payment, &[Step::Refund { cents: 3000 }]);
     assert_eq!(world.hold(&payment), Some("mismatch"));
     world.dismiss(&payment);
