@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import pytest
 
 import played
+import staged
+from cloud import Cloud
 from loopback import Json
 from played import Account, has, moment, new, seconds
 from polling import eventually
@@ -150,3 +152,19 @@ def test_virtual_account_is_paid_many_times(razorpay: Account) -> None:
         razorpay.objects[f"/v1/payments/{made['id']}/bank_transfer"] = {"virtual_account_id": account["id"]}
         told = razorpay.told(announce(razorpay, made), "payment.paid")
         has(told, fulfil=True, reference=account["notes"]["order_id"])
+
+
+def test_dispute_that_is_listed_while_its_payment_cannot_be_looked_up_is_not_lost(cloud: Cloud) -> None:
+    with staged.running(cloud, "razorpay", api_key="key:secret") as lost:
+        money = {"amount": 90000, "currency": "INR", "created_at": seconds(-0.1)}
+        paid = money | {"id": "pay_1", "status": "captured", "captured": True, "amount_refunded": 0}
+        dispute = money | {"id": "disp_1", "payment_id": "pay_1", "status": "lost", "phase": "chargeback"}
+        for name, rows in (("payments", [paid]), ("refunds", []), ("disputes", [dispute]), ("subscriptions", [])):
+            lost.shows |= {f"/v1/{name}": {"items": rows}, f"/v1/{name}?skip=1": {"items": []}}
+        cloud.configure("razorpay.reconcile", catch_up=True, took_over_at=moment(-1))
+        cloud.sweep()
+        lost.work()
+        lost.shows |= {"/v1/payments/pay_1": paid, "/v1/disputes/disp_1": dispute, "/v1/disputes": {"items": []}}
+
+        lost.told("pay_1", "payment.reversed")
+        assert lost.types("pay_1") == ["payment.reversed"]

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use paylatch_core::{DeliveryState, Filter, HoldReason, Kind, Operator, PaymentView};
-use paylatch_sandbox::Truth;
 
 use crate::clock::SECOND_MS;
 use crate::faults::Fault;
@@ -107,15 +106,10 @@ async fn look_at(stack: &Stack, story: usize) -> Option<PaymentView> {
     stack.world.invoke(Role::Api, Box::pin(stack.pipeline.payment(&key))).await.0?.ok()
 }
 
-/// Whether the payment was released already, and has a refund whose webhook the description reads no amount from.
-fn lacks_a_refunds_amount(world: &World, story: usize) -> bool {
-    world.is_described()
-        && world.with(|state| {
-            let story = &state.ledger.stories[story];
-            let was_released = story.actions.iter().any(|action| action.verb == Verb::Release("unconfirmed"));
-            let is_partly_refunded = |truth: Truth| (1..truth.captured_cents).contains(&truth.refunded_cents);
-            was_released && story.moments.iter().any(|moment| is_partly_refunded(moment.truth))
-        })
+fn was_released(world: &World, story: usize) -> bool {
+    world.with(|state| {
+        state.ledger.stories[story].actions.iter().any(|action| action.verb == Verb::Release("unconfirmed"))
+    })
 }
 
 fn choose(world: &World, story: usize, view: &PaymentView) -> Option<Choice> {
@@ -135,8 +129,8 @@ fn choose(world: &World, story: usize, view: &PaymentView) -> Option<Choice> {
         HoldReason::Refused => Verb::Retry,
         reason if dismisses || reason == HoldReason::Unreadable => Verb::Dismiss(reason.code()),
         reason if is_blind && reason != HoldReason::Unconfirmed => Verb::Dismiss(reason.code()),
-        // A release cannot accept a refund that no webhook gives an amount for, and the hold comes back.
-        reason if is_blind && lacks_a_refunds_amount(world, story) => Verb::Dismiss(reason.code()),
+        // A release cannot accept a change that no webhook spells out, so the hold has come back.
+        reason if is_blind && was_released(world, story) => Verb::Dismiss(reason.code()),
         HoldReason::OrderAlreadyPaid | HoldReason::OrderMismatch if view.kind == Kind::Payment && world.one_in(3) => {
             Verb::Keep
         }
