@@ -61,3 +61,11 @@ def test_a_part_waits_for_the_price_of_its_order(adyen: Account) -> None:
     adyen.register(ORDER, "60", "EUR")
 
     assert not adyen.told(GIFT_CARD, "payment.part_paid")["fulfil"]
+
+
+def test_a_gift_card_of_any_brand_is_only_a_share(adyen: Account) -> None:
+    pay_part(adyen, GIFT_CARD, 1500, paymentMethod="fashioncheque")
+    pay_part(adyen, CARD, 4500, paymentMethod="visa")
+
+    assert adyen.told(CARD, "payment.paid")["order"]["paid_total"] == "60.00"
+    assert (adyen.types(GIFT_CARD), adyen.fulfilled()) == (["payment.part_paid"], [ORDER])

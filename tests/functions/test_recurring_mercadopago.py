@@ -159,3 +159,35 @@ def test_the_balance_fulfils_after_a_deposit_from_before_the_takeover(mercadopag
     announce(mercadopago, "payment", "2")
 
     assert mercadopago.told("2", "payment.paid")["fulfil"]
+
+
+@pytest.mark.parametrize(("outcome", "fulfil"), [("rejected", True), ("approved", False)])
+def test_the_second_bill_pays_the_order_if_the_first_failed(mercadopago: Account, outcome: str, fulfil: bool) -> None:
+    subscription(mercadopago, charged=1)
+    mercadopago.shows["/authorized_payments/search"] = {"results": [bill(2, 0), bill(1, -30, outcome=outcome)]}
+    payment(mercadopago, 2, point_of_interaction={"transaction_data": {"subscription_sequence": {"number": 2}}})
+    announce(mercadopago, "payment", "2")
+
+    assert mercadopago.told("2", "payment.paid")["fulfil"] == fulfil
+
+
+def test_a_failed_bill_is_found_though_its_webhook_is_lost(mercadopago: Account) -> None:
+    subscription(mercadopago, charged=1)
+    announce(mercadopago, "subscription_preapproval", PLAN)
+    failed = mercadopago.shows["/authorized_payments/702"] = bill(2, 0, "recycling", "rejected")
+    mercadopago.shows["/authorized_payments/search"] = {"results": [bill(1, -30), failed], "paging": {"total": 2}}
+
+    assert mercadopago.told(PLAN, "subscription.past_due")["reference"] == ORDER
+
+
+def test_both_cards_of_a_second_purchase_are_held(mercadopago: Account) -> None:
+    for group, parts in ((5, {1: 60, 2: 120}), (6, {3: 60, 4: 120})):
+        rows: list[Json] = []
+        mercadopago.shows[f"/merchant_orders/{group}"] = {"id": group, "total_amount": 180, "payments": rows}
+        for number, pesos in parts.items():
+            rows.append({"id": number, "status": "approved", "transaction_amount": pesos})
+            payment(mercadopago, number, pesos, operation_type="regular_payment", metadata={}, order={"id": group})
+            announce(mercadopago, "payment", str(number))
+
+    assert [mercadopago.told(it, "payment.held")["reason"] for it in "34"] == ["order_already_paid"] * 2
+    assert mercadopago.fulfilled() == [ORDER]

@@ -162,3 +162,10 @@ def test_tip_at_a_terminal_is_no_part_of_the_price(mollie: Account) -> None:
     tipped = {"amount": euros("13.50"), "lines": [{"type": "tip", "totalAmount": euros("1.50")}]}
     made = payment(mollie, method="pointofsale", metadata={"order_id": reference}, **tipped)
     has(mollie.told(announce(mollie, made), "payment.paid"), order_check="matched", fulfil=True)
+
+
+def test_purchase_from_long_before_does_not_make_the_first_cycle_a_renewal(mollie: Account) -> None:
+    buyer = Subscriber(mollie, "0.00")
+    buyer.state["createdAt"] = moment(-0.5)
+    buyer.payments.append(payment(mollie, -200, customerId=buyer.customer))
+    has(mollie.told(buyer.bill(), "payment.paid"), fulfil=True, order_check="matched")

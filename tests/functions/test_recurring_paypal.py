@@ -271,7 +271,7 @@ def test_the_last_of_several_captures_pays_the_order(paypal: Account) -> None:
     ],
 )
 def test_a_dispute_that_replaces_another_decides(paypal: Account, outcome: str, effect: str) -> None:
-    announce(paypal, "PAYMENT.CAPTURE.COMPLETED", capture(paypal, "C1", custom_id=ORDER))
+    announce(paypal, "PAYMENT.CAPTURE.COMPLETED", capture(paypal, "C1", custom_id=ORDER, create_time=stamp(-1)))
     announce(paypal, "CUSTOMER.DISPUTE.CREATED", dispute(paypal, "D1", None))
     newer = dispute(paypal, "D2", None)
     announce(paypal, "CUSTOMER.DISPUTE.RESOLVED", dispute(paypal, "D1", "NONE"))
@@ -280,3 +280,32 @@ def test_a_dispute_that_replaces_another_decides(paypal: Account, outcome: str, 
 
     paypal.told("C1", effect)
     assert [it for it in paypal.types("C1") if it != "payment.disputed"] == ["payment.paid", effect]
+
+
+def test_a_renewal_whose_sale_does_not_show_yet_fulfils_nothing(paypal: Account) -> None:
+    subscription(paypal)
+    sale(paypal, "S1", days=-200)
+    capture(paypal, "S7", custom_id=ORDER)
+    announced = sale(paypal, "S7")
+    del paypal.shows["/v1/payments/sale/S7"]
+    announce(paypal, "PAYMENT.SALE.COMPLETED", announced)
+    paypal.shows["/v1/payments/sale/S7"] = announced
+
+    assert paypal.told("S7", "payment.paid")["order_check"] == "renewal"
+
+
+def test_the_count_of_cycles_shows_a_renewal_if_no_sale_is_listed(paypal: Account) -> None:
+    subscription(paypal, cycle_executions=[{"tenure_type": "REGULAR", "cycles_completed": 7}])
+    announced = sale(paypal, "S7")
+    paypal.shows["/v1/billing/subscriptions/I-1/transactions"] = {}
+    announce(paypal, "PAYMENT.SALE.COMPLETED", announced)
+
+    assert paypal.told("S7", "payment.paid")["order_check"] == "renewal"
+
+
+def test_a_shops_own_charge_of_a_billing_agreement_is_no_renewal(paypal: Account) -> None:
+    own = sale(paypal, "S1")
+    own |= {"billing_agreement_id": "B-1", "custom": ORDER}
+    announce(paypal, "PAYMENT.SALE.COMPLETED", own)
+
+    assert paypal.told("S1", "payment.paid")["fulfil"]

@@ -138,3 +138,26 @@ def test_disputes_outcome(paystack: Account, resolution: str, effect: str) -> No
     paystack.post({"event": "charge.dispute.resolve", "data": dispute})
     paystack.told(made["reference"], f"payment.{effect}")
     assert paystack.types(made["reference"]) == ["payment.paid", "payment.disputed", f"payment.{effect}"]
+
+
+@pytest.mark.parametrize(("days", "check"), [(-200, "matched"), (-2, "renewal")])
+def test_returning_customers_first_bill(paystack: Account, days: int, check: str) -> None:
+    plan = subscription(paystack)
+    paystack.bind(paystack.order("3000", "NGN"), plan["subscription_code"])
+    earlier = payment(paystack, customer=plan["customer"], paid_at=moment(days))
+    bill = payment(paystack, customer=plan["customer"], **BILL)
+    paystack.objects[f"/transaction?perPage=100&customer={plan['customer']['id']}"] = page([bill, earlier])
+    paystack.post({"event": "charge.success", "data": bill})
+    has(paystack.told(bill["reference"], "payment.paid"), order_check=check)
+
+
+def test_bill_that_completes_its_subscription_still_names_it(paystack: Account) -> None:
+    plan = subscription(paystack)
+    plan["status"] = "complete"
+    last = charge(paystack, customer=plan["customer"], **BILL)
+    has(paystack.told(last, "payment.paid"), order_check="renewal", subscription=plan["subscription_code"])
+
+
+def test_payment_request_has_no_reference_of_the_shops(paystack: Account) -> None:
+    paid = charge(paystack, metadata={"referrer": "https://paystack.com/pay/PRQ_tea"})
+    has(paystack.told(paid, "payment.paid"), reference=None, fulfil=False)

@@ -168,3 +168,16 @@ def test_dispute_that_is_listed_while_its_payment_cannot_be_looked_up_is_not_los
 
         lost.told("pay_1", "payment.reversed")
         assert lost.types("pay_1") == ["payment.reversed"]
+
+
+def test_tax_on_an_invoice_is_no_mismatch(razorpay: Account) -> None:
+    invoice = {"id": new("inv_"), "status": "paid", "amount": 106200, "tax_amount": 16200}
+    razorpay.objects[f"/v1/invoices/{invoice['id']}"] = invoice | {"receipt": razorpay.order("900", "INR")}
+    made = payment(razorpay, order(razorpay, 106200), 106200, invoice_id=invoice["id"])
+    has(razorpay.told(announce(razorpay, made), "payment.paid"), fulfil=True, order_check="matched")
+
+
+def test_parts_with_fees_that_the_buyer_bears_pay_the_order(razorpay: Account) -> None:
+    whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR"), partial_payment=True)
+    razorpay.told(announce(razorpay, payment(razorpay, whole, 20472)), "payment.part_paid")
+    has(razorpay.told(announce(razorpay, payment(razorpay, whole, 71652)), "payment.paid"), fulfil=True)

@@ -188,3 +188,42 @@ def test_order_that_shows_late_still_gives_its_reference(square: Account) -> Non
     eventually(lambda: path in square.missed, "a call for the order")
     square.objects[path] = hidden
     has(square.told(paid, "payment.paid"), fulfil=True, reference=whole["reference_id"])
+
+
+def test_deposit_whose_order_shows_late_is_a_share(square: Account) -> None:
+    whole = order(square, 4000, reference_id=new("order-"))
+    path = f"/v2/orders/{whole['id']}"
+    hidden = square.objects.pop(path)
+    deposit = announce(square, payment(square, whole, 1000, reference_id=whole["reference_id"]))
+    eventually(lambda: path in square.missed, "a call for the order")
+    square.objects[path] = hidden
+    has(square.told(deposit, "payment.part_paid"), fulfil=False)
+
+
+def test_bill_that_is_paid_first_pays_the_order_though_it_is_the_newer(square: Account) -> None:
+    plan, reference = subscription(square), square.order("18.00", "USD")
+    square.bind(reference, plan["id"])
+    older, newer = cycle(square, plan)[0], cycle(square, plan)[0]
+    early, late = pay_invoice(square, newer, 1800), pay_invoice(square, older, 1800)
+    early["created_at"] = newer["tenders"][0]["created_at"] = moment(-0.1)
+    older["tenders"][0]["created_at"] = late["created_at"]
+    has(square.told(announce(square, late), "payment.paid"), fulfil=False, order_check="renewal")
+    has(square.told(announce(square, early), "payment.paid"), fulfil=True, order_check="matched")
+
+
+def test_renewal_needs_no_customer(square: Account) -> None:
+    plan = subscription(square)
+    cycle(square, plan)
+    made = pay_invoice(square, cycle(square, plan)[0], 1800)
+    made |= {"customer_id": None, "reference_id": new("order-")}
+    has(square.told(announce(square, made), "payment.paid"), fulfil=False, order_check="renewal")
+
+
+def test_new_bill_is_past_due_only_once_its_charge_has_failed(square: Account) -> None:
+    plan = subscription(square)
+    bill = cycle(square, plan, "UNPAID")[1]
+    bill["created_at"] = moment()
+    announce(square, plan, "subscription.created")
+    square.told(plan["id"], "subscription.activated")
+    announce(square, bill, "invoice.scheduled_charge_failed")
+    square.told(plan["id"], "subscription.past_due")

@@ -233,3 +233,33 @@ def test_a_bound_session_stands_for_its_payment(stripe: Account, is_paid_first: 
 
     assert stripe.told("pi_1", "payment.paid")["reference"] == ORDER
     assert (stripe.types("cs_1"), stripe.fulfilled()) == ([], [ORDER])
+
+
+def test_the_second_bill_pays_the_order_if_the_first_debit_bounced(stripe: Account) -> None:
+    subscription(stripe)
+    invoice(stripe, "in_1", 1800, status="void", billing_reason="subscription_create", created=unix(-30))
+    bill = invoice(stripe, "in_2", 1800, "pi_2")
+    stripe.shows["/v1/invoices?status=paid"] = page(bill)
+    announce(stripe, "payment_intent.succeeded", intent(stripe, 1800, "pi_2"))
+
+    assert stripe.told("pi_2", "payment.paid")["fulfil"]
+
+
+def test_an_older_bill_that_is_paid_after_a_newer_one_is_a_renewal(stripe: Account) -> None:
+    start_trial(stripe)
+    pay_bill(stripe, 2, 1800, created=unix(-1), status_transitions={"paid_at": unix(-0.5)})
+    pay_bill(stripe, 1, 1800, created=unix(-20), status_transitions={"paid_at": unix()})
+
+    assert [stripe.told(it, "payment.paid")["order_check"] for it in ("pi_2", "pi_1")] == ["matched", "renewal"]
+
+
+def test_an_invoice_that_comes_after_the_payment_was_told_explains_its_promotion(stripe: Account) -> None:
+    stripe.cloud.configure("timing", reference_wait=1)
+    announce(stripe, "payment_intent.succeeded", intent(stripe, 1300))
+    assert stripe.told("pi_1", "payment.paid")["reference"] is None
+
+    subscription(stripe)
+    bill = invoice(stripe, "in_1", 1300, "pi_1", billing_reason="subscription_create", subtotal=1800)
+    announce(stripe, "invoice.paid", bill)
+
+    assert stripe.told("pi_1", "payment.linked")["fulfil"]

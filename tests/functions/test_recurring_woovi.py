@@ -107,13 +107,14 @@ def test_subscription_from_its_consent_to_an_unannounced_end(woovi: Account) -> 
     woovi.told(plan["globalID"], "subscription.ended")
 
 
-def test_subscription_whose_latest_instalment_failed_is_past_due_though_woovi_calls_it_active(woovi: Account) -> None:
+@pytest.mark.parametrize("failure", [{"status": "EXPIRED"}, {"status": "CANCEL", "cobr": {"status": "REJECTED"}}])
+def test_subscription_whose_latest_instalment_failed_is_past_due(woovi: Account, failure: Json) -> None:
     plan = subscription(woovi, pixRecurring={"status": "APPROVED"})
     paid, failed = instalment(woovi, plan, 1), instalment(woovi, plan, 2)
     woovi.objects[f"/api/v1/subscriptions/{plan['globalID']}/installments"] = {"installments": [paid, failed]}
     woovi.post({"event": "PIX_AUTOMATIC_APPROVED"} | plan)
     woovi.told(plan["globalID"], "subscription.activated")
-    failed["status"] = "EXPIRED"
+    failed |= failure
     woovi.post({"event": "PIX_AUTOMATIC_COBR_REJECTED"} | failed)
     woovi.told(plan["globalID"], "subscription.past_due")
 
@@ -168,3 +169,11 @@ def test_lost_dispute_is_no_refund_too(woovi: Account) -> None:
     woovi.post({"event": "OPENPIX:DISPUTE_ACCEPTED", "dispute": dispute})
     has(woovi.told(paid, "payment.reversed"), amount="59.00")
     assert "payment.refunded" not in woovi.types(paid)
+
+
+def test_expired_charge_after_a_paid_one_is_of_no_order(woovi: Account) -> None:
+    plan = subscription(woovi, type="RECURRENT")
+    charges = [charge(woovi, -30, subscription=plan), charge(woovi, status="EXPIRED", paidAt=None, subscription=plan)]
+    woovi.objects[f"/api/v1/charge?subscription={plan['correlationID']}&limit=100"] = {"charges": charges}
+    woovi.post({"event": "OPENPIX:CHARGE_EXPIRED", "charge": charges[1]})
+    has(woovi.told(charges[1]["correlationID"], "payment.expired"), order_check="renewal", order=None)

@@ -1,5 +1,7 @@
 //! What several providers' bills have in common: which is a subscription's first, and how one is paid in parts.
 
+use std::time::Duration;
+
 use paylatch_core::{Amount, Observation, Origin, PaymentId, Purchase, Timestamp};
 
 use crate::described::Asking;
@@ -11,6 +13,12 @@ pub(crate) fn origin_among(own_id: &str, paid: impl IntoIterator<Item = (String,
     let own_time = own.first().and_then(|(_, at)| *at);
     let is_earlier = |at: Option<Timestamp>| at.zip(own_time).is_none_or(|(at, own)| at < own);
     if others.iter().any(|(_, at)| is_earlier(*at)) { Origin::Renewal } else { Origin::Invoice }
+}
+
+/// Whether a customer's payment came so long before a subscription was made that it was for something else.
+pub(crate) fn is_of_an_earlier_visit(paid_at: Option<Timestamp>, subscribed_at: Option<Timestamp>) -> bool {
+    const MONTH: Duration = Duration::from_secs(31 * 86_400);
+    paid_at.zip(subscribed_at).is_some_and(|(paid_at, subscribed_at)| paid_at + MONTH < subscribed_at)
 }
 
 /// Another payment of the same bill, which has brought money.

@@ -11,7 +11,9 @@ use crate::vocabulary::{Handling, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary(include_str!("vocabulary.txt"));
 const EXCEPTIONS: &[(u32, &[&str])] = &[(2, &["CLP", "ISK"]), (0, &["CVE", "IDR"])];
-const STORED_VALUE: [&str; 5] = ["gift", "givex", "svs", "valuelink", "voucher"];
+/// These and the cards pay all that is left of an Adyen order. Gift cards have too many brands to list.
+const CLOSING_METHODS: [&str; 8] =
+    ["applepay", "googlepay", "paywithgoogle", "paypal", "klarna", "ideal", "bcmc", "pix"];
 const CARDS: [&str; 9] = ["visa", "mc", "amex", "maestro", "discover", "diners", "jcb", "elo", "scheme"];
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -98,9 +100,8 @@ impl Items {
         seen.paid_at = item.time("eventDate").filter(|_| !awaits_capture);
         seen.created_at = item.time("eventDate");
         // Each part of an Adyen order has an authorisation of its own. Gift cards come first, and then the rest.
-        let is_stored_value =
-            STORED_VALUE.iter().any(|name| item.word("paymentMethod").to_ascii_lowercase().contains(name));
-        let place = if is_stored_value { Instalment::Later } else { Instalment::First };
+        let closes = CARDS.iter().chain(&CLOSING_METHODS).any(|name| is_variant_of(&item.word("paymentMethod"), name));
+        let place = if closes { Instalment::First } else { Instalment::Later };
         seen.instalment = item.at("/additionalData/merchantOrderReference").as_text().map(|_| place);
         Ok(seen)
     }

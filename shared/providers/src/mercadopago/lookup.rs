@@ -21,6 +21,7 @@ const MERCHANT_ORDER: &str = "/merchant_orders/{id}";
 const SUBSCRIPTION: &str = "/preapproval/{id}";
 const DAY: std::time::Duration = std::time::Duration::from_secs(86_400);
 const BILL: &str = "/authorized_payments/{id}";
+const BILLS: &str = "/authorized_payments/search?preapproval_id={id}";
 
 type Claims = Vec<(PaymentId, Observation)>;
 
@@ -103,6 +104,12 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
             seen.particulars.subscription = calls.get_if_shown(SUBSCRIPTION, &claimed).await?.map(|_| claimed);
         }
         place_in_subscription(calls, id, &mut seen, known).await?;
+        if let Some(subscription) =
+            seen.particulars.subscription.as_ref().filter(|_| objects::bill_number(&reply) > Some(1))
+            && follows_only_failures(calls, subscription, id).await?
+        {
+            seen.origin = Some(Origin::Invoice);
+        }
     }
     if let Some(order_id) = objects::order_of(&reply)? {
         let order = calls.get_if_shown(ORDER, order_id.as_str()).await?;
@@ -141,10 +148,7 @@ async fn place_in_subscription(
     let charged: Option<u32> = plan.object("summarized").optional("charged_quantity")?;
     if lacks_origin && charged > Some(1) {
         // News of the first bill can come after the second was charged.
-        let bills = calls
-            .get_if_shown("/authorized_payments/search?preapproval_id={id}", subscription)
-            .await?
-            .unwrap_or_default();
+        let bills = calls.get_if_shown(BILLS, subscription).await?.unwrap_or_default();
         let approved =
             bills.objects("results")?.iter().filter(|bill| bill.object("payment").word("status") == "approved");
         let paid: Vec<_> =
@@ -167,14 +171,42 @@ async fn place_in_subscription(
     Ok(())
 }
 
+/// Empty unless one page has them all.
+async fn all_bills(calls: Calls<'_>, subscription: &str) -> Result<Vec<Node>, LookupError> {
+    let page = calls.get_if_shown(BILLS, subscription).await?.unwrap_or_default();
+    let rows = page.objects("results")?;
+    let is_whole = page.object("paging").optional::<usize>("total")?.is_none_or(|total| total <= rows.len());
+    Ok(if is_whole { rows.to_vec() } else { Vec::new() })
+}
+
+/// Bills that failed have numbers too, so the first to bring money can have any.
+async fn follows_only_failures(calls: Calls<'_>, subscription: &str, id: &str) -> Result<bool, LookupError> {
+    let bills = all_bills(calls, subscription).await?;
+    let (own, others): (Vec<_>, Vec<_>) = bills.iter().partition(|bill| bill.object("payment").word("id") == id);
+    let own_time = own.first().and_then(|bill| bill.time("date_created"));
+    let earlier: Vec<_> = others.into_iter().filter(|bill| bill.time("date_created") < own_time).collect();
+    // One that is still being tried again may yet pay the order.
+    let is_given_up =
+        |bill: &&Node| bill.word("status") != "recycling" && bill.object("payment").word("status") == "rejected";
+    Ok(!earlier.is_empty() && earlier.iter().all(is_given_up))
+}
+
 /// A subscription stays `authorized` while its bill fails, so the latest bill is asked for too.
 async fn subscription(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observation, LookupError> {
     let mut seen = objects::subscription(&calls.get(SUBSCRIPTION, id).await?)?;
-    if let Some(bill_id) = known.invoice.filter(|_| seen.subscription_status == Some(Status::Active))
-        && let Some(bill) = calls.get_if_shown(BILL, bill_id).await?
-    {
-        seen.subscription_status = objects::standing_of_bill(&bill).or(seen.subscription_status);
+    if seen.subscription_status != Some(Status::Active) {
+        return Ok(seen);
     }
+    // The search finds a bill whose webhook was lost. It can lag, so only the bill itself says how it stands.
+    let listed = all_bills(calls, id).await?;
+    let decided = listed.iter().filter(|bill| objects::standing_of_bill(bill).is_some());
+    let newest = decided.max_by_key(|bill| bill.time("date_created")).map(|bill| bill.word("id"));
+    let mut bills = Vec::new();
+    for bill_id in newest.as_deref().filter(|it| Some(*it) != known.invoice).into_iter().chain(known.invoice) {
+        bills.extend(calls.get_if_shown(BILL, bill_id).await?);
+    }
+    let latest = bills.iter().max_by_key(|bill| bill.time("date_created"));
+    seen.subscription_status = latest.and_then(objects::standing_of_bill).or(seen.subscription_status);
     Ok(seen)
 }
 

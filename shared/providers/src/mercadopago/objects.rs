@@ -55,18 +55,22 @@ pub(super) fn payment(reply: &Node, known: Known<'_>) -> Result<Observation, Fla
     seen.is_no_sale = reply.word("operation_type") == "card_validation" || is_of_the_marketplace(reply);
     seen.details = reply.details(&["status_detail", "payment_method_id"]);
 
-    let cycle = reply.at("/point_of_interaction/transaction_data");
     let is_recurring = reply.word("operation_type") == "recurring_payment";
     let named = reply.object("metadata").text("preapproval_id");
     seen.particulars.subscription = named.or(claimed_subscription(reply).filter(|_| is_recurring));
     let is_billed = seen.particulars.subscription.is_some() && is_recurring;
-    let number = cycle.object("subscription_sequence").optional::<u32>("number").ok().flatten();
-    seen.origin = number.filter(|_| is_billed).map(|number| if number > 1 { Origin::Renewal } else { Origin::Invoice });
+    // An origin is kept for good, and until this bill is decided an earlier one may still fail.
+    let number = bill_number(reply).filter(|_| is_billed && stage != Stage::Pending);
+    seen.origin = number.map(|number| if number > 1 { Origin::Renewal } else { Origin::Invoice });
     seen.particulars.customer = reply.object("payer").text("id");
     seen.particulars.account = seen.account.clone();
     seen.particulars.method = method(reply.text("payment_type_id"), reply.text("payment_method_id"));
     seen.particulars.occurred_at = seen.as_of;
     Ok(seen)
+}
+
+pub(super) fn bill_number(payment: &Node) -> Option<u32> {
+    payment.at("/point_of_interaction/transaction_data/subscription_sequence").optional("number").ok().flatten()
 }
 
 /// A shop that charges a saved card itself can send an id of its own here, with a new order each time.

@@ -35,14 +35,16 @@ impl Supplement for Mollie {
         let ids = [customer.as_str(), &subscription];
         let plan = asking.get_if_shown("its subscription", "/v2/customers/{}/subscriptions/{}", &ids);
         let (plan, bills) = try_join(plan, asking.get_if_shown("its subscription", BILLS, &ids)).await?;
-        seen.reference = seen.reference.take().or(asking.reference_in(plan.unwrap_or_default().object("metadata"))?);
+        let plan = plan.unwrap_or_default();
+        seen.reference = seen.reference.take().or(asking.reference_in(plan.object("metadata"))?);
 
         let is_first_cycle = bills.as_ref().and_then(whole_list).is_some_and(|bills| {
             let paid = bills.iter().filter(|bill| has_brought_money(bill));
             bills::origin_among(&payment.word("id"), paid.map(|it| (it.word("id"), it.time("createdAt"))))
                 == Origin::Invoice
         });
-        let is_first = is_first_cycle && !was_paid_with_the_mandate(asking, &customer, seen.reference.as_ref()).await?;
+        let is_first =
+            is_first_cycle && !was_paid_with_the_mandate(asking, &customer, &plan, seen.reference.as_ref()).await?;
         seen.origin = Some(if is_first { Origin::Invoice } else { Origin::Renewal });
         Ok(())
     }
@@ -132,6 +134,7 @@ async fn add_invoice(asking: Asking<'_>, seen: &mut Observation) -> Result<(), L
 async fn was_paid_with_the_mandate(
     asking: Asking<'_>,
     customer: &str,
+    subscription: &Node,
     reference: Option<&Reference>,
 ) -> Result<bool, LookupError> {
     let list =
@@ -139,7 +142,9 @@ async fn was_paid_with_the_mandate(
     let Some(payments) = list.as_ref().and_then(whole_list) else { return Ok(true) };
     let may_be_for_this_order = |payment: &Node| {
         let own = asking.reference_in(payment.object("metadata")).ok().flatten();
-        own.as_ref().zip(reference).is_none_or(|(own, reference)| own == reference)
+        let is_unrelated = payment.word("sequenceType") != "first"
+            && bills::is_of_an_earlier_visit(payment.time("paidAt"), subscription.time("createdAt"));
+        own.as_ref().zip(reference).map_or(!is_unrelated, |(own, reference)| own == reference)
     };
     // Only cards and PayPal give a mandate for nothing. With a bank's method, a trial starts with a cent or two.
     let is_a_token = |payment: &Node| matches!(payment.object("amount").word("value").as_str(), "0.01" | "0.02");

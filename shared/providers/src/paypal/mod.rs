@@ -17,7 +17,6 @@ const SALE: &str = "/v1/payments/sale/{}";
 const ORDER: &str = "/v2/checkout/orders/{}";
 const INVOICE: &str = "/v2/invoicing/invoices/{}";
 const INVOICE_NUMBER_MAX: usize = 25;
-const INVOICE_LAG: Duration = Duration::from_secs(600);
 const PAID: [&str; 3] = ["COMPLETED", "PARTIALLY_REFUNDED", "REFUNDED"];
 
 #[derive(Debug)]
@@ -48,6 +47,10 @@ impl Supplement for PayPal {
         let Some(order_id) = related.text("order_id") else {
             let has_news = !asking.known.is_told_as_paid || capture.word("status").ends_with("REFUNDED");
             let sale = if has_news { asking.get_if_shown("its sale", SALE, &[&id]).await? } else { None };
+            // A bill shows as a capture first, which has the first order's reference and does not name its subscription.
+            if sale.is_none() && asking.is_new_money(seen) && seen.reference.is_some() && is_fresh(asking, capture) {
+                return Err(LookupError::Failed("its sale does not show yet".to_owned(), None));
+            }
             return add_sale(asking, &sale.unwrap_or_default(), seen).await;
         };
         let may_be_a_part = related.child("authorization_id").is_some() || capture.flag("final_capture") == Some(false);
@@ -145,10 +148,15 @@ async fn find_invoice(asking: Asking<'_>, capture: &Node) -> Result<Option<Node>
     let invoice = asking.get("its invoice", INVOICE, &[&row.word("id")]).await?;
     let is_shown =
         invoice.at("/payments/transactions").items().iter().any(|it| it.word("payment_id") == capture.word("id"));
-    if !is_shown && capture.time("create_time").is_some_and(|at| asking.now < at + INVOICE_LAG) {
+    if !is_shown && is_fresh(asking, capture) {
         return Err(LookupError::Failed("its invoice does not show it yet".to_owned(), None));
     }
     Ok(is_shown.then_some(invoice))
+}
+
+/// Whether its invoice or its sale may not show it yet.
+fn is_fresh(asking: Asking<'_>, capture: &Node) -> bool {
+    capture.time("create_time").is_some_and(|at| asking.now < at + Duration::from_secs(600))
 }
 
 fn money(object: &Node) -> Option<(Amount, Currency)> {
@@ -173,7 +181,8 @@ fn as_capture(sale: Node) -> Node {
 
 async fn add_sale(asking: Asking<'_>, sale: &Node, seen: &mut Observation) -> Result<(), LookupError> {
     seen.reference = seen.reference.take().or(sale.optional("custom")?).or(sale.optional("invoice_number")?);
-    seen.particulars.subscription = sale.text("billing_agreement_id");
+    // An agreement of the older sort is a saved account, which the shop charges by itself.
+    seen.particulars.subscription = sale.text("billing_agreement_id").filter(|id| !id.starts_with("B-"));
     seen.prices.extend(sale.at("/amount/details").optional::<Amount>("subtotal")?);
     let (refunds, ()) = try_join(partial_refunds(asking, sale), add_subscription(asking, sale, seen)).await?;
     seen.refund_times.extend(refunds.iter().filter_map(|(at, amount)| Some(((*at)?, *amount))));
@@ -196,8 +205,15 @@ async fn add_subscription(asking: Asking<'_>, sale: &Node, seen: &mut Observatio
     let [since, until] = [since, asking.now + Duration::from_secs(1)].map(|at| at.whole_second().to_string());
     let path = "/v1/billing/subscriptions/{}/transactions?start_time={}&end_time={}";
     let list = asking.get("its subscription's payments", path, &[&subscription, &since, &until]).await?;
-    let paid = list.objects("transactions")?.iter().filter(|bill| PAID.contains(&bill.word("status").as_str()));
-    seen.origin = Some(bills::origin_among(&sale.word("id"), paid.map(|bill| (bill.word("id"), bill.time("time")))));
+    let rows = list.objects("transactions")?;
+    let paid = rows.iter().filter(|bill| PAID.contains(&bill.word("status").as_str()));
+    let origin = bills::origin_among(&sale.word("id"), paid.map(|bill| (bill.word("id"), bill.time("time"))));
+    let is_past_its_first = |cycle: &Node| {
+        cycle.word("tenure_type") == "REGULAR" && cycle.word("cycles_completed").parse().is_ok_and(|done: u32| done > 1)
+    };
+    let has_unlisted_bills =
+        rows.is_empty() && plan.at("/billing_info/cycle_executions").items().iter().any(is_past_its_first);
+    seen.origin = Some(if has_unlisted_bills { Origin::Renewal } else { origin });
     seen.reference = seen.reference.take().or(plan.optional("custom_id")?);
     seen.particulars.paid_until = plan.object("billing_info").time("next_billing_time");
     Ok(())

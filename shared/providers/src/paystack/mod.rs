@@ -4,6 +4,7 @@
 use async_trait::async_trait;
 use paylatch_core::{LookupError, Observation, Origin, Reference};
 
+use crate::bills;
 use crate::described::{Asking, Supplement};
 use crate::json::{Flaw, Node};
 
@@ -27,13 +28,10 @@ impl Supplement for Paystack {
         } else if channel == "dedicated_nuban" {
             seen.reference = asking.reference_in(payment.at("/customer/metadata"))?;
             seen.has_reusable_reference = true;
-        } else if is_a_bill || channel == "pos" {
+        } else if is_a_bill || channel == "pos" || metadata.word("referrer").contains("/PRQ_") {
             seen.reference = None;
         }
         let Some((plan, plan_id)) = plan_of(payment).filter(|_| !asking.known.is_told_as_paid) else { return Ok(()) };
-        let is_first = !is_a_bill || is_first_bill(asking, payment).await?;
-        seen.origin = Some(if is_first { Origin::Invoice } else { Origin::Renewal });
-
         let customer = payment.object("customer");
         let path = if plan_id.is_empty() {
             "/subscription?perPage=100&customer={}"
@@ -47,12 +45,17 @@ impl Supplement for Paystack {
                 && plan_of(it).is_some_and(|(code, _)| code == plan)
         };
         let has_ended = |it: &&Node| matches!(it.word("status").as_str(), "cancelled" | "complete" | "completed");
-        // With two that run, only the invoice's event says which is meant.
-        if let [only] =
-            list.objects("data")?.iter().filter(is_theirs).filter(|it| !has_ended(it)).collect::<Vec<_>>()[..]
-        {
-            seen.particulars.subscription = only.text("subscription_code");
-        }
+        let (ended, running): (Vec<_>, Vec<_>) = list.objects("data")?.iter().filter(is_theirs).partition(has_ended);
+        let subscription = match (&running[..], &ended[..]) {
+            ([only], _) => only,
+            // The last bill of a plan with a limit ends its subscription.
+            ([], [only]) if is_a_bill => only,
+            // With two, only the invoice's event says which is meant.
+            _ => &Node::Absent,
+        };
+        seen.particulars.subscription = subscription.text("subscription_code");
+        let is_first = !is_a_bill || is_first_bill(asking, payment, subscription).await?;
+        seen.origin = Some(if is_first { Origin::Invoice } else { Origin::Renewal });
         Ok(())
     }
 
@@ -73,9 +76,9 @@ impl Supplement for Paystack {
 }
 
 /// A subscription with a trial starts with only a token charge, so its first bill pays the order. Nothing numbers the
-/// bills, and a list may leave out a payment's plan. So any sizeable earlier payment of the customer's makes this one
-/// a renewal, since the other mistake would ship the order twice.
-async fn is_first_bill(asking: Asking<'_>, bill: &Node) -> Result<bool, LookupError> {
+/// bills, and a list may leave out a payment's plan. So any sizeable payment of the customer's from about the time of
+/// subscribing makes this one a renewal, since the other mistake would ship the order twice.
+async fn is_first_bill(asking: Asking<'_>, bill: &Node, subscription: &Node) -> Result<bool, LookupError> {
     const PAGE_SIZE: usize = 100;
     let Some(customer) = bill.object("customer").text("id") else { return Ok(false) };
     let path = "/transaction?perPage=100&customer={}";
@@ -87,7 +90,9 @@ async fn is_first_bill(asking: Asking<'_>, bill: &Node) -> Result<bool, LookupEr
         let is_later = it.time("paid_at").zip(bill.time("paid_at")).is_some_and(|(its, own)| its > own);
         let is_paid = matches!(it.word("status").as_str(), "success" | "reversal-pending" | "reversed");
         let is_for_a_plan = plan_of(it).is_some() || it.object("metadata").child("invoice_action").is_some();
-        is_paid && !is_later && !is_this_one(it) && (is_for_a_plan || amount(it) >= amount(bill) / 10)
+        let is_unrelated = amount(it) < amount(bill) / 10
+            || bills::is_of_an_earlier_visit(it.time("paid_at"), subscription.time("createdAt"));
+        is_paid && !is_later && !is_this_one(it) && (is_for_a_plan || !is_unrelated)
     };
     let is_whole = payments.len() < PAGE_SIZE && payments.iter().any(is_this_one);
     // The token charge is the proof that the list goes back to the start.

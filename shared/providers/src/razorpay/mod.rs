@@ -91,7 +91,12 @@ async fn add_order(
         // An offer has lowered it.
         seen.prices.push(total);
     } else if is_counted || order.flag("partial_payment") == Some(true) {
+        let has_fees = parts.iter().map(|part| part.amount).chain([came]).sum::<Amount>() > total;
         bills::add_as_a_part(asking, seen, format!("purchase-{}", order.word("id")), total, parts);
+        // With the fees that the buyer has borne, the parts do not add up to the price.
+        if has_fees && order.word("status") == "paid" && !asking.is_before_takeover(seen.created_at) {
+            seen.prices.push(total);
+        }
     } else {
         return Err(LookupError::Failed("its order does not count it yet".to_owned(), None));
     }
@@ -102,6 +107,11 @@ async fn add_invoice(asking: Asking<'_>, id: &str, seen: &mut Observation) -> Re
     let invoice = asking.get("its invoice", "/v1/invoices/{}", &[id]).await?;
     seen.particulars.invoice = Some(id.to_owned());
     seen.particulars.subscription = invoice.text("subscription_id");
+    if let Some(currency) = seen.currency.as_ref().filter(|_| invoice.word("status") == "paid") {
+        let figure = |name| invoice.minor_units(name, decimals(currency, &[])?);
+        let before_tax = figure("amount")?.zip(figure("tax_amount")?).map(|(total, tax)| total.saturating_sub(tax));
+        seen.prices.extend(before_tax.into_iter().chain(figure("gross_amount")?));
+    }
     let Some(subscription) = seen.particulars.subscription.clone() else {
         seen.reference =
             seen.reference.take().or(asking.reference_in(invoice.object("notes"))?).or(invoice.optional("receipt")?);

@@ -1,8 +1,10 @@
 //! What Square's description cannot say. Only a payment's order has the whole price, and only an invoice names the
 //! subscription. The links run from the invoice to the payment, and never back.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
-use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Stage, Status};
+use paylatch_core::{Amount, Currency, Fee, Kind, LookupError, Observation, Origin, Stage, Status, Timestamp};
 use serde_json::json;
 
 use crate::bills::{self, Part};
@@ -10,6 +12,11 @@ use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
 const INVOICE: &str = "/v2/invoices/{}";
+const ORDER: &str = "/v2/orders/{}";
+/// An order can show a little later than its payment.
+const ORDER_LAG: Duration = Duration::from_secs(10);
+/// A saved card is charged a little after its invoice is made.
+const CHARGE_LAG: Duration = Duration::from_secs(600);
 /// A subscription's first money is sought among this many bills, since each takes a call.
 const UNPAID_BILLS_MAX: usize = 12;
 
@@ -30,7 +37,8 @@ impl Supplement for Square {
         add_fee(payment, decimals, seen);
         if asking.is_new_money(seen) {
             let is_gift_card = payment.at("/card_details/card").word("card_brand") == "SQUARE_GIFT_CARD";
-            if is_gift_card && payment.child("order_id").is_some() && *order == Node::Absent {
+            let is_fresh = seen.created_at.is_some_and(|at| asking.now < at + ORDER_LAG);
+            if (is_gift_card || is_fresh) && payment.child("order_id").is_some() && *order == Node::Absent {
                 return Err(LookupError::Failed("the provider does not show its order".to_owned(), None));
             }
             add_order(asking, order.object("order"), &payment.word("id"), decimals, seen)?;
@@ -53,9 +61,13 @@ impl Supplement for Square {
         let reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
         let invoice = reply.object("invoice");
         let request = invoice.at("/payment_requests/0");
-        // A buyer who is sent the invoice has until its due date.
-        let has_time = request.word("automatic_payment_source") == "NONE"
-            && request.word("due_date").as_str() >= &asking.now.to_string()[..10];
+        let has_time = if request.word("automatic_payment_source") == "NONE" {
+            // A buyer who is sent the invoice has until its due date.
+            request.word("due_date").as_str() >= &asking.now.to_string()[..10]
+        } else {
+            let has_failed = asking.known.invoice == Some(latest);
+            !has_failed && invoice.time("created_at").is_some_and(|at| asking.now < at + CHARGE_LAG)
+        };
         match invoice.word("status").as_str() {
             "UNPAID" | "PARTIALLY_PAID" if has_time => seen.particulars.paid_until = None,
             "UNPAID" | "PARTIALLY_PAID" | "FAILED" => seen.subscription_status = Some(Status::PastDue),
@@ -79,13 +91,13 @@ impl Supplement for Square {
     async fn follow_invoice(&self, asking: Asking<'_>, id: &str, event: &str) -> Result<Claims, LookupError> {
         let reply = asking.get("invoices", INVOICE, &[id]).await?;
         let (invoice, mut seen) = (reply.object("invoice"), Observation::default());
+        seen.particulars.invoice = Some(id.to_owned());
         if event == "invoice.scheduled_charge_failed" {
             (seen.kind, seen.subscription_status) = (Kind::Subscription, Some(Status::PastDue));
             return Ok(invoice.optional("subscription_id")?.map(|id| (id, seen)).into_iter().collect());
         }
         seen.stage = Some(Stage::Pending);
-        seen.particulars.invoice = Some(id.to_owned());
-        let order = asking.get("its order", "/v2/orders/{}", &[&invoice.word("order_id")]).await?;
+        let order = asking.get("its order", ORDER, &[&invoice.word("order_id")]).await?;
         let payments =
             order.at("/order/tenders").items().iter().filter_map(|tender| tender.optional("payment_id").ok()?);
         Ok(payments.map(|id| (id, seen.clone())).collect())
@@ -150,9 +162,14 @@ async fn find_invoice(asking: Asking<'_>, payment: &Node, seen: &Observation) ->
         return Ok(Some(asking.get("its invoice", INVOICE, &[id]).await?.object("invoice").clone()));
     }
     let product = payment.object("application_details").word("square_product");
-    let may_have_one = product == "INVOICES" || (product.is_empty() && seen.reference.is_none());
-    let Some(customer) = payment.text("customer_id").filter(|_| may_have_one) else { return Ok(None) };
-    let filter = json!({ "location_ids": [payment.word("location_id")], "customer_ids": [customer] });
+    let customer = payment.text("customer_id");
+    if product != "INVOICES" && !(product.is_empty() && seen.reference.is_none() && customer.is_some()) {
+        return Ok(None);
+    }
+    let mut filter = json!({ "location_ids": [payment.word("location_id")] });
+    if let Some(customer) = customer {
+        filter["customer_ids"] = json!([customer]);
+    }
     let query = json!({ "limit": 100, "query": { "filter": filter, "sort": { "field": "INVOICE_SORT_DATE", "order": "DESC" } } });
     let found = asking.search("invoices", "/v2/invoices/search", &query).await?.unwrap_or_default();
     let invoice =
@@ -176,9 +193,13 @@ async fn add_invoice(asking: Asking<'_>, invoice: &Node, seen: &mut Observation)
     };
     let reply = asking.get("its subscription", "/v2/subscriptions/{}", &[subscription]).await?;
     let newest_first = reply.object("subscription").texts("invoice_ids");
-    let earlier = newest_first.iter().rev().take_while(|id| **id != invoice.word("id"));
-    for (count, id) in earlier.enumerate() {
-        if count == UNPAID_BILLS_MAX || may_have_charged(asking, id).await? {
+    let mut is_older = true;
+    for (count, id) in newest_first.iter().rev().enumerate().take(UNPAID_BILLS_MAX + 1) {
+        if *id == invoice.word("id") {
+            is_older = false;
+        } else if (is_older && count == UNPAID_BILLS_MAX)
+            || was_paid_before(asking, id, seen.created_at, is_older).await?
+        {
             seen.origin = Some(Origin::Renewal);
             break;
         }
@@ -188,9 +209,23 @@ async fn add_invoice(asking: Asking<'_>, invoice: &Node, seen: &mut Observation)
     Ok(())
 }
 
-async fn may_have_charged(asking: Asking<'_>, invoice_id: &str) -> Result<bool, LookupError> {
+/// A buyer who is behind can pay the newer bill first. Where no time says which came first, the older bill did.
+async fn was_paid_before(
+    asking: Asking<'_>,
+    invoice_id: &str,
+    moment: Option<Timestamp>,
+    is_older: bool,
+) -> Result<bool, LookupError> {
     let reply = asking.get_if_shown("its invoices", INVOICE, &[invoice_id]).await?.unwrap_or_default();
     let invoice = reply.object("invoice");
     let is_free = invoice.at("/payment_requests/0/computed_amount_money").word("amount") == "0";
-    Ok(!is_free && !matches!(invoice.word("status").as_str(), "UNPAID" | "CANCELED" | "FAILED"))
+    if is_free || matches!(invoice.word("status").as_str(), "UNPAID" | "CANCELED" | "FAILED") {
+        return Ok(false);
+    }
+    let Some((order_id, moment)) = invoice.text("order_id").zip(moment) else { return Ok(is_older) };
+    let order = asking.get_if_shown("its orders", ORDER, &[&order_id]).await?.unwrap_or_default();
+    let tenders = order.at("/order/tenders").items().iter().filter(|tender| has_brought_money(tender));
+    // A tender's time may lack the fraction of a second that a payment's has.
+    let paid_at = tenders.filter_map(|tender| tender.time("created_at")).min().map(Timestamp::whole_second);
+    Ok(paid_at.filter(|at| *at != moment.whole_second()).map_or(is_older, |at| at < moment))
 }

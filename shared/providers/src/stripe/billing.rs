@@ -50,15 +50,20 @@ pub(super) fn is_later_cycle(invoice: &Node) -> bool {
     subscription_of(invoice).is_some() && !is_first
 }
 
-fn is_for_nothing(invoice: &Node) -> bool {
+pub(super) fn is_for_nothing(invoice: &Node) -> bool {
     invoice.text("total").or(invoice.text("amount_due")).as_deref() == Some("0")
 }
 
 /// The bill that ends a trial is the first to charge money. `paid` is a page of the subscription's paid invoices.
 pub(super) fn origin_of_later_cycle(invoice: &Node, paid: &Node) -> Result<Origin, Flaw> {
-    let is_earlier =
-        |it: &&Node| it.word("id") != invoice.word("id") && it.unix_time("created") <= invoice.unix_time("created");
-    let earlier: Vec<_> = paid.objects("data")?.iter().filter(is_earlier).collect();
+    let rows = paid.objects("data")?;
+    // A buyer who is behind can pay the newer bill first. An event's copy of the invoice may be out of date.
+    let turn = |it: &Node| {
+        let created = it.unix_time("created");
+        (it.word("status") != "paid", it.object("status_transitions").unix_time("paid_at").or(created), created)
+    };
+    let own = rows.iter().find(|it| it.word("id") == invoice.word("id")).unwrap_or(invoice);
+    let earlier: Vec<_> = rows.iter().filter(|it| it.word("id") != own.word("id") && turn(it) <= turn(own)).collect();
     let was_all_free = !earlier.is_empty() && earlier.into_iter().all(is_for_nothing) && !is_for_nothing(invoice);
     Ok(if was_all_free && paid.flag("has_more") != Some(true) { Origin::Invoice } else { Origin::Renewal })
 }
@@ -69,6 +74,11 @@ pub(super) fn began_billing_with(subscription: &Node, invoice: &Node) -> bool {
     let [created, start, anchor] =
         ["created", "start_date", "billing_cycle_anchor"].map(|it| subscription.unix_time(it));
     start >= created && anchor > created && anchor == invoice.unix_time("period_end") && !is_for_nothing(invoice)
+}
+
+/// Whether the subscription's very first bill was given up, as after a debit that bounced.
+pub(super) fn has_lost_first_bill(invoices: &[Node]) -> bool {
+    invoices.iter().any(|it| !is_later_cycle(it) && matches!(it.word("status").as_str(), "void" | "uncollectible"))
 }
 
 /// What the shop may have asked, before Stripe's discounts, taxes and credit.

@@ -1,5 +1,6 @@
 //! Events that do not name their payment: an invoice's, and thin ones.
 
+use futures::future::try_join;
 use paylatch_core::{Amount, Kind, LookupError, Observation, PaymentId, Stage, Status, Stored};
 
 use super::events::is_thin;
@@ -57,7 +58,8 @@ pub(super) async fn follow(inquiry: &Inquiry<'_>, notification: Stored<'_>) -> R
 /// The money of an invoice is that of its payments, and is never told beside them.
 async fn invoice(inquiry: &Inquiry<'_>, invoice: &Node) -> Result<Claims, LookupError> {
     let id: PaymentId = invoice.required("id")?;
-    let reply = inquiry.calls.get_related(rights::INVOICES, PAYMENTS_OF_INVOICE, id.as_str()).await?;
+    let payments = inquiry.calls.get_related(rights::INVOICES, PAYMENTS_OF_INVOICE, id.as_str());
+    let (reply, origin) = try_join(payments, inquiry.origin_of(invoice)).await?;
     let rows = reply.objects("data")?;
     // The list lags behind the event, which may be the only one of its payment that comes.
     if rows.is_empty() && billing::took_money(invoice, rows) {
@@ -65,7 +67,7 @@ async fn invoice(inquiry: &Inquiry<'_>, invoice: &Node) -> Result<Claims, Lookup
     }
     let mut said = Observation::default();
     billing::describe(&mut said, invoice, inquiry.reference_key)?;
-    said.origin = Some(inquiry.origin_of(invoice).await?);
+    said.origin = Some(origin);
     said.awaits_reference = true;
 
     let mut claims = Vec::new();

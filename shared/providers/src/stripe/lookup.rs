@@ -18,6 +18,7 @@ const INTENT: &str = "/v1/payment_intents/{id}?expand[]=latest_charge.balance_tr
 const CHARGE: &str = "/v1/charges/{id}?expand[]=balance_transaction&expand[]=refunds.data.balance_transaction";
 const INVOICE_OF_INTENT: &str =
     "/v1/invoice_payments?payment[type]=payment_intent&payment[payment_intent]={id}&expand[]=data.invoice";
+const INVOICES: &str = "/v1/invoices?subscription={id}&limit=12";
 const PAID_INVOICES: &str = "/v1/invoices?subscription={id}&status=paid&limit=12";
 pub(super) const PAYMENTS_OF_INVOICE: &str = "/v1/invoice_payments?invoice={id}&limit=100";
 
@@ -96,6 +97,8 @@ impl Inquiry<'_> {
         // A reference that turned up now would have the shop fulfil an order that it may have dealt with long ago.
         if !known.is_told_as_paid {
             self.find_origin(&mut seen, id, known, session).await?;
+        } else if let Some(invoice) = known.invoice.filter(|_| known.origin == Some(Origin::Invoice)) {
+            self.find_prices(&mut seen, invoice).await?;
         }
         seen.has_unread_prices = seen.stage == Some(Stage::Paid) && !known.has_prices && !known.is_told_as_paid;
         // A session is also complete and unpaid if a second card was authorised after the intent was read.
@@ -266,13 +269,27 @@ impl Inquiry<'_> {
         Ok(())
     }
 
+    /// An invoice that is made late brings the payment's reference, and only the invoice explains a discount.
+    async fn find_prices(&self, seen: &mut Observation, invoice: &str) -> Result<(), LookupError> {
+        let Some(invoice) = self.calls.get_if_shown("/v1/invoices/{id}", invoice).await? else { return Ok(()) };
+        let (_, decimals) = objects::priced(&invoice)?;
+        if invoice.minor_units("amount_due", decimals)?.is_some_and(|due| seen.captured >= Some(due)) {
+            seen.prices = billing::prices(&invoice)?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn origin_of(&self, invoice: &Node) -> Result<Origin, LookupError> {
         let subscription = billing::subscription_of(invoice).filter(|_| billing::is_later_cycle(invoice));
         let Some(subscription) = subscription else { return Ok(Origin::Invoice) };
         let paid = self.calls.get_if_shown(PAID_INVOICES, &subscription).await?.unwrap_or_default();
         if matches!(paid.objects("data")?, [only] if only.word("id") == invoice.word("id")) {
-            let plan = self.calls.get_if_shown("/v1/subscriptions/{id}", &subscription).await?.unwrap_or_default();
-            return Ok(if billing::began_billing_with(&plan, invoice) { Origin::Invoice } else { Origin::Renewal });
+            let plan = self.calls.get_if_shown("/v1/subscriptions/{id}", &subscription);
+            let (plan, all) = try_join(plan, self.calls.get_if_shown(INVOICES, &subscription)).await?;
+            let is_first = billing::began_billing_with(&plan.unwrap_or_default(), invoice)
+                || (billing::has_lost_first_bill(all.unwrap_or_default().objects("data")?)
+                    && !billing::is_for_nothing(invoice));
+            return Ok(if is_first { Origin::Invoice } else { Origin::Renewal });
         }
         Ok(billing::origin_of_later_cycle(invoice, &paid)?)
     }
@@ -305,30 +322,32 @@ impl Inquiry<'_> {
         id: &str,
         known: Known<'_>,
     ) -> Result<(), LookupError> {
-        if seen.disputed == Some(true) || (known.has_open_dispute && seen.stage == Some(Stage::Paid)) {
-            let path = format!("/v1/disputes?{filter}={{id}}&limit=100");
-            let reply = self.calls.get_related(rights::DISPUTES, &path, id).await?;
-            seen.disputed = None;
-            for object in reply.objects("data")? {
-                let said = objects::dispute(object)?;
-                seen.disputes.extend(said.dispute);
-                seen.notices.extend(said.notices);
-                seen.fees.extend(objects::fees_of_dispute(object));
-            }
-        }
-        let Some(Refunded::Total(total)) = seen.refunded else { return Ok(()) };
+        let is_disputed = seen.disputed == Some(true) || (known.has_open_dispute && seen.stage == Some(Stage::Paid));
+        let total = if let Some(Refunded::Total(total)) = seen.refunded { Some(total) } else { None };
         // The old handler has dealt with the refunds from before the takeover.
-        let may_be_old = known.took_over_at.is_some_and(|at| seen.created_at < Some(at)) && !total.is_zero();
+        let is_old = known.took_over_at.is_some_and(|at| seen.created_at < Some(at));
         // Only the list dates a refund that no webhook has announced.
-        if total != known.refunded || may_be_old {
-            let path = format!("/v1/refunds?{filter}={{id}}&limit=100");
-            let reply = self.calls.get_related(rights::CHARGES, &path, id).await?;
-            for refund in reply.objects("data")? {
-                if !objects::has_failed(refund) {
-                    seen.refund_times.extend(objects::dated_amount(refund)?);
-                } else if total < known.refunded {
-                    seen.failed_refunds.extend(objects::refund(refund)?.operation);
-                }
+        let wants_refunds = total.is_some_and(|total| total != known.refunded || (is_old && !total.is_zero()));
+        let list = async |is_wanted: bool, right, name: &str| {
+            let path = format!("/v1/{name}?{filter}={{id}}&limit=100");
+            if is_wanted { self.calls.get_related(right, &path, id).await } else { Ok(Node::Absent) }
+        };
+        let (disputes, refunds) =
+            try_join(list(is_disputed, rights::DISPUTES, "disputes"), list(wants_refunds, rights::CHARGES, "refunds"))
+                .await?;
+
+        seen.disputed.take_if(|_| is_disputed);
+        for object in disputes.objects("data")? {
+            let said = objects::dispute(object)?;
+            seen.disputes.extend(said.dispute);
+            seen.notices.extend(said.notices);
+            seen.fees.extend(objects::fees_of_dispute(object));
+        }
+        for refund in refunds.objects("data")? {
+            if !objects::has_failed(refund) {
+                seen.refund_times.extend(objects::dated_amount(refund)?);
+            } else if total < Some(known.refunded) {
+                seen.failed_refunds.extend(objects::refund(refund)?.operation);
             }
         }
         Ok(())

@@ -28,7 +28,7 @@ impl Supplement for Woovi {
         // Woovi has made this charge, and its correlationID with it.
         seen.reference = subscription.optional("correlationID")?;
         seen.particulars.subscription = Some(id.clone());
-        if !asking.is_new_money(seen) {
+        if !asking.is_new_money(seen) && seen.stage != Some(Stage::Expired) {
             return Ok(());
         }
         if seen.reference.is_none() {
@@ -49,8 +49,9 @@ impl Supplement for Woovi {
         });
         let paid = paid.map(|it| (it.word("correlationID"), it.time("paidAt").or(it.time("createdAt"))));
         let has_more = list.object("pageInfo").flag("hasNextPage") == Some(true);
-        seen.origin =
-            Some(if has_more { Origin::Renewal } else { bills::origin_among(&charge.word("correlationID"), paid) });
+        let origin = if has_more { Origin::Renewal } else { bills::origin_among(&charge.word("correlationID"), paid) };
+        // An origin is kept for good, and another charge may be paid before one that has expired.
+        seen.origin = Some(origin).filter(|origin| *origin == Origin::Renewal || seen.stage == Some(Stage::Paid));
         Ok(())
     }
 
@@ -66,11 +67,14 @@ impl Supplement for Woovi {
                 .get_if_shown("its instalments", INSTALMENTS, &[&subscription.word("globalID")])
                 .await?
                 .unwrap_or_default();
-            let is_decided = |it: &&Node| matches!(it.word("status").as_str(), "COMPLETED" | "EXPIRED");
+            // One whose debit was rejected shows as cancelled.
+            let has_failed =
+                |it: &Node| it.word("status") == "EXPIRED" || it.object("cobr").word("status") == "REJECTED";
+            let is_decided = |it: &&Node| it.word("status") == "COMPLETED" || has_failed(it);
             let decided = list.objects("installments")?.iter().filter(is_decided);
             let latest = decided.max_by_key(|it| it.word("installmentNumber").parse::<u32>().ok());
             let is_whole = list.object("pageInfo").flag("hasNextPage") != Some(true);
-            if is_whole && latest.is_some_and(|it| it.word("status") == "EXPIRED") {
+            if is_whole && latest.is_some_and(|it| it.word("status") != "COMPLETED") {
                 seen.subscription_status = Some(Status::PastDue);
             }
             let planned = list.objects("installments")?.iter().filter(|it| it.word("status") == "SCHEDULED");
