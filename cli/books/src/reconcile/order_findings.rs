@@ -114,7 +114,7 @@ impl OrderFindings {
 fn describe(finding: &OrderFinding) -> String {
     let difference = match finding.difference {
         OrderDifference::MissingAtShop => "shop lacks",
-        OrderDifference::OnlyAtShop => "shop has alone",
+        OrderDifference::OnlyAtShop => "only at shop",
         OrderDifference::OtherTotals => "other totals",
     };
     let remark = match finding.outcome {

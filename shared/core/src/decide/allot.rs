@@ -79,6 +79,10 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
     if let Some(check) = order.check_of(key).filter(|_| bid.is_told) {
         let check = if check == OrderCheck::Unregistered { bid.check(order) } else { check };
         order.set_place(key, Place::Counted(stake.clone(), check));
+        // A further capture shows that the order cost more than the first.
+        if let Some(completion) = order.completion.as_mut().filter(|it| it.by == *key && !stake.has_lost_money()) {
+            completion.total = completion.total.and(completion.total.max(stake.paid));
+        }
         if order.completion.is_some() || stake.is_gone() {
             return Role::Granted(Grant(Outcome::Counts, check));
         }
@@ -136,6 +140,9 @@ fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck,
         !bid.stake.is_refunded() && (bid.completes(order) || (is_kept && was_second && order.terms.is_none()));
     let joins_its_bill = bid.joins_its_bill(order);
     order.set_place(bid.key, Place::Counted(bid.stake.clone(), check));
+    if bid.stake.is_old && order.complete_by_old_money() {
+        return Outcome::Counts;
+    }
     if completes && (!was_paid || joins_its_bill) {
         order.completion = Some(bid.completion(order));
     }
@@ -165,6 +172,10 @@ fn stands_alone(order: &Order, payment: &Payment, input: &DecisionInput<'_>) -> 
 /// The payment is checked against an order of its own, which only a twin of it can have paid.
 fn place_alone(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionInput<'_>) -> Role {
     let key = &payment.key;
+    // An order forgets its oldest such payments, and a chargeback can come long after.
+    if let Some(paid) = told_here(payment).filter(|_| stake.is_gone() && *order.place_of(key) == Place::Listed) {
+        order.set_place(key, Place::Alone(stake.clone(), paid.check));
+    }
     let is_twin = |member: &&Member| {
         let Place::Alone(other, _) = &member.place else { return false };
         member.key.provider == key.provider && other.may_have_twin != stake.may_have_twin && other.paid == stake.paid

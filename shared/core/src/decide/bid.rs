@@ -42,11 +42,14 @@ impl Bid<'_> {
             return true;
         }
         let is_split = order.stakes().any(|(_, stake)| order.is_share(stake));
+        // A plan that its first instalment fulfilled still takes the later ones.
+        if is_split && self.stake.portion == Portion::Share && order.is_open_ended() {
+            return true;
+        }
         let is_all_gone = order.stakes().all(|(_, stake)| stake.is_gone());
         let has_unstated_money = order.stakes().any(|(_, stake)| stake.left.is_none());
         let Some((price, paid)) = order.price().zip(self.stake.paid).filter(|_| !has_unstated_money) else {
-            // A plan that its first instalment fulfilled still takes the later ones.
-            return is_all_gone || (is_split && self.stake.portion == Portion::Share && order.terms.is_none());
+            return is_all_gone;
         };
         let shortfall = price.saturating_sub(order.left_without(None));
         if order.is_share(self.stake) || is_split {
@@ -120,8 +123,8 @@ impl Bid<'_> {
     /// Call it once the money is counted.
     pub(super) fn completion(&self, order: &Order) -> Completion {
         let is_more_to_come = self.stake.portion == Portion::DecidingShare && !self.settles_its_bill(order);
-        let total = self.stake.paid.filter(|_| !is_more_to_come).map(|paid| paid.max(order.covered()));
-        Completion { by: self.key.clone(), total }
+        let total = if is_more_to_come { self.stake.purchase_total } else { self.stake.paid };
+        Completion { by: self.key.clone(), total: total.map(|total| total.max(order.covered())) }
     }
 
     /// What the shop is told of a check that raised no objection.

@@ -46,7 +46,9 @@ fn adopt(order: &mut Order) {
             continue;
         }
         // The goods have gone with a first instalment, though the rest of the money is still to come.
-        let completes = bid.completes(order) || stake.portion == Portion::DecidingShare;
+        let is_deciding = stake.portion == Portion::DecidingShare;
+        let has_paid_in_full = payer.as_ref() == Some(key) && order.price().is_some_and(|price| stake.pays(price));
+        let completes = bid.completes(order) || is_deciding || has_paid_in_full;
         let check = if stake.is_old { OrderCheck::Unregistered } else { bid.check(order) };
         order.set_place(key, Place::Counted(stake.clone(), check));
         // Shares that only now add up complete the order in a decision of their own, which tells the shop.
@@ -54,6 +56,12 @@ fn adopt(order: &mut Order) {
             order.completion = Some(bid.completion(order));
             order.is_fulfilled |= *was_alone && !stake.is_old;
         }
+    }
+    order.complete_by_old_money();
+    // What looked like a second payment may be the next share.
+    if order.takes_shares && order.completion.is_none() && order.stakes().any(|(_, stake)| !stake.is_gone()) {
+        let seconds = order.members.iter_mut().filter(|it| it.kind == Kind::Payment && it.place == Place::Second);
+        seconds.for_each(|member| member.place = Place::Waiting);
     }
     if let Some(payer) = payer.filter(|payer| order.is_fulfilled && order.check_of(payer).is_none()) {
         order.fulfilled_for_misfit = Some(payer);

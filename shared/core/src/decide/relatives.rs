@@ -82,6 +82,7 @@ pub(crate) fn join_purchase(payment: &mut Payment, purchase: &Purchase, parent: 
     let brought = payment.evidence.money_left().unwrap_or(Amount::ZERO);
     let completes = parent.add_part(purchase, &payment.key.payment_id, brought);
     payment.evidence.labels.instalment = Some(if completes { Instalment::First } else { Instalment::Later });
+    payment.evidence.labels.purchase_total = completes.then(|| parent.parts.values().copied().sum());
 }
 
 /// A hold does not count: while lookups fail, a payment and its twin are each held under their own id.

@@ -201,7 +201,26 @@ impl Order {
     /// What it is short of, if it has less.
     pub(crate) fn price(&self) -> Option<Amount> {
         let total = self.completion.as_ref().and_then(|completion| completion.total);
-        self.terms.iter().map(|terms| terms.amount).chain(total).min()
+        let shares = self.stakes().filter(|(_, stake)| self.is_share(stake) && !stake.is_refunded());
+        let so_far = || shares.map(|(_, stake)| stake.paid).sum::<Option<Amount>>().filter(|sum| !sum.is_zero());
+        let stated = self.terms.iter().map(|terms| terms.amount).chain(total).min();
+        stated.or_else(|| so_far().filter(|_| self.is_open_ended()))
+    }
+
+    /// Whether it was fulfilled on a part, such as a plan's first instalment, and nothing says how much is to follow.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.terms.is_none() && self.completion.as_ref().is_some_and(|completion| completion.total.is_none())
+    }
+
+    /// The old handler fulfilled an order whose price it had taken, whatever has become of that money since. Gives
+    /// whether the order is complete only now.
+    pub(crate) fn complete_by_old_money(&mut self) -> bool {
+        let Some(terms) = self.terms.as_ref().filter(|_| self.completion.is_none()) else { return false };
+        let old = || self.stakes().filter(|(_, stake)| stake.is_old && stake.is_in(Some(&terms.currency)));
+        let total: Amount = old().filter_map(|(_, it)| Some(it.paid?.saturating_sub(it.refunded_before))).sum();
+        let last = old().filter(|(_, stake)| total >= terms.amount && !stake.is_refunded()).last();
+        self.completion = last.map(|(key, _)| Completion { by: key.clone(), total: Some(total) });
+        self.completion.is_some()
     }
 
     /// An operator may release a share in another currency, but it cannot be added to the others.

@@ -144,6 +144,8 @@ impl Payment {
             prices: evidence.about.prices.clone(),
             portion,
             is_old: self.told.is_old(),
+            refunded_before: self.told.paid().map(|paid| paid.refunded_before).unwrap_or_default(),
+            purchase_total: evidence.labels.purchase_total,
             may_have_twin: evidence.labels.may_have_twin,
         })
     }

@@ -22,6 +22,10 @@ pub(crate) struct Stake {
     pub(crate) portion: Portion,
     /// The shop's old handler took it.
     pub(crate) is_old: bool,
+    /// What that handler had refunded of it.
+    pub(crate) refunded_before: Amount,
+    /// All the parts of the purchase that it completes.
+    pub(crate) purchase_total: Option<Amount>,
     /// The same money may also come as another payment, with nothing but the reference to show that.
     pub(crate) may_have_twin: bool,
 }

@@ -50,6 +50,8 @@ pub(crate) struct Paid {
     /// Captures that failed afterwards, which are no longer in `captured`.
     pub(crate) undone: Amount,
     pub(crate) refunded: Amount,
+    /// The part of `refunded` that the old handler dealt with.
+    pub(crate) refunded_before: Amount,
     pub(crate) disputes: BTreeMap<String, DisputeStage>,
 }
 
@@ -178,7 +180,7 @@ impl Told {
 
     /// The shop has dealt with this much by other means.
     pub(crate) fn note_handled(&mut self, paid: Paid) {
-        self.progress = Progress::Paid(paid);
+        self.progress = Progress::Paid(Paid { refunded_before: paid.refunded, ..paid });
     }
 
     pub(crate) fn occurrences_of(&self, effect_type: EffectType, recurs_by: &str) -> u32 {

@@ -7,6 +7,7 @@ use paylatch_sandbox::{Payment, Provider, Step};
 use serde_json::json;
 
 use crate::late_orders::register_partial;
+use crate::world::fixtures::adyen_item;
 use crate::world::{HOUR, MINUTE, Reply, World, key, operator};
 
 const ORDER: &str = "order-9";
@@ -206,4 +207,89 @@ fn dismissing_a_mismatch_still_tells_the_refund_that_came_with_it() {
     world.dismiss(&payment);
     world.run_for(5 * MINUTE);
     assert_eq!(newest(&world), "paid 100 30 0");
+}
+
+#[test]
+fn an_order_that_the_old_handler_had_in_full_is_only_made_good() {
+    let whole_refund = [Step::Refund { cents: 4000 }];
+    for loss in [&whole_refund[..], &[Step::OpenDispute, Step::LoseDispute]] {
+        for is_registered_first in [true, false] {
+            let world = World::new();
+            if is_registered_first {
+                register_partial(&world, ORDER, "100", "EUR");
+            }
+            let (mut large, mut small) = (unpaid(&world, Stripe, 6000), unpaid(&world, Stripe, 4000));
+            let late_news = world.pay(&mut large);
+            world.pay(&mut small);
+            world.skip(HOUR);
+            world.take_over(Stripe);
+            world.skip(HOUR);
+            world.announce(&late_news);
+            world.play(&mut small, loss);
+            register_partial(&world, ORDER, "100", "EUR");
+            pays(&world, 4000);
+            assert_eq!((world.told().pop().unwrap().as_str(), world.fulfilled().len()), ("payment.part_paid 40", 0));
+        }
+    }
+}
+
+#[test]
+fn a_share_that_was_refunded_before_the_takeover_completes_nothing() {
+    let world = World::new();
+    register_partial(&world, ORDER, "100", "EUR");
+    let (mut large, mut small) = (unpaid(&world, Stripe, 6000), unpaid(&world, Stripe, 4000));
+    let mut late_news = vec![world.pay(&mut small)];
+    world.happen(&mut small, &[Step::Refund { cents: 4000 }]);
+    late_news.push(world.pay(&mut large));
+    world.skip(HOUR);
+    world.take_over(Stripe);
+    world.skip(HOUR);
+    late_news.iter().for_each(|event| world.announce(event));
+    pays(&world, 4000);
+    assert_eq!(world.fulfilled(), [ORDER]);
+}
+
+#[test]
+fn a_chargeback_leaves_an_unregistered_order_in_parts_short() {
+    let world = World::new();
+    for (id, cents, method) in [("GIFT", 2000, "givex"), ("CARD", 8000, "visa")] {
+        let mut part = adyen_item("AUTHORISATION", id, "", cents);
+        (part["paymentMethod"], part["merchantReference"]) = (method.into(), ORDER.into());
+        part["additionalData"] = json!({ "merchantOrderReference": "cart" });
+        world.adyen(part);
+    }
+    world.adyen(adyen_item("CHARGEBACK", "CARD", "CASE", 8000));
+    assert_eq!(newest(&world), "reversed 100 0 80");
+    pays(&world, 8000);
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 180 0 80", 1));
+}
+
+#[test]
+fn registering_in_shares_takes_what_was_held_as_a_second_payment() {
+    let world = World::new();
+    pays(&world, 6000);
+    pays(&world, 4000);
+    register_partial(&world, ORDER, "100", "EUR");
+    world.settle();
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len(), world.held().len()), ("paid 100 0 0", 1, 0));
+}
+
+#[test]
+fn registering_in_shares_after_a_chargeback_leaves_the_order_to_be_made_good() {
+    let world = World::new();
+    charge_back(&world, &mut pays(&world, 10_000));
+    register_partial(&world, ORDER, "100", "EUR");
+    pays(&world, 10_000);
+    assert_eq!((world.each("payment.paid").len(), newest(&world).as_str()), (1, "paid 200 0 100"));
+}
+
+#[test]
+fn a_wallets_oldest_payment_can_still_be_charged_back() {
+    let world = World::new();
+    world.set("orders", json!({ "repeat_references": true }));
+    let mut oldest = pays(&world, 10_000);
+    (0..70).for_each(|_| drop(pays(&world, 500)));
+    let events = world.happen(&mut oldest, &[Step::OpenDispute, Step::LoseDispute]);
+    world.announce(events.last().unwrap());
+    assert_eq!(newest(&world), "reversed 100 0 100");
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::names::clipped;
 use crate::model::{is_default, to_json};
-use crate::{Details, Instalment, Observation, PaymentId, Reference, Twin};
+use crate::{Amount, Details, Instalment, Observation, PaymentId, Reference, Twin};
 
 const DETAILS_BYTES_MAX: usize = 2048;
 const DETAIL_CHARS_MAX: usize = 300;
@@ -19,6 +19,8 @@ pub(crate) struct Labels {
     pub(crate) details: Details,
     /// Its place in a plan of instalments, or among the parts of a purchase.
     pub(crate) instalment: Option<Instalment>,
+    /// All the parts of the purchase that it completes.
+    pub(crate) purchase_total: Option<Amount>,
     /// The reference may still come in another event.
     pub(crate) awaits_reference: bool,
     pub(crate) has_reusable_reference: bool,
