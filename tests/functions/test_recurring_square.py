@@ -203,10 +203,9 @@ def test_deposit_whose_order_shows_late_is_a_share(square: Account) -> None:
 def test_bill_that_is_paid_first_pays_the_order_though_it_is_the_newer(square: Account) -> None:
     plan, reference = subscription(square), square.order("18.00", "USD")
     square.bind(reference, plan["id"])
-    older, newer = cycle(square, plan)[0], cycle(square, plan)[0]
+    (older, older_bill), (newer, newer_bill) = cycle(square, plan), cycle(square, plan)
     early, late = pay_invoice(square, newer, 1800), pay_invoice(square, older, 1800)
-    early["created_at"] = newer["tenders"][0]["created_at"] = moment(-0.1)
-    older["tenders"][0]["created_at"] = late["created_at"]
+    newer_bill["updated_at"], older_bill["updated_at"] = moment(-0.1), moment()
     has(square.told(announce(square, late), "payment.paid"), fulfil=False, order_check="renewal")
     has(square.told(announce(square, early), "payment.paid"), fulfil=True, order_check="matched")
 

@@ -298,6 +298,14 @@ pub struct Known<'a> {
     pub wants_prices: bool,
 }
 
+impl Known<'_> {
+    /// Whether it still matters which of a subscription's bills it is. An operator can have it told while lookups fail,
+    /// and the reference that a lookup then brings must not have a renewal fulfilled.
+    pub fn may_yet_fulfil(&self) -> bool {
+        !self.is_told_as_paid || (!self.has_reference && self.origin.is_none())
+    }
+}
+
 impl<'a> Question<'a> {
     /// About a payment proper, of which nothing is known.
     pub fn new(id: &'a PaymentId, now: Timestamp) -> Self {

@@ -116,7 +116,11 @@ fn last_bound_to_know(story: &Story) -> usize {
     let sure = moments.iter().take_while(is_harmless).count();
     let announced = moments[..sure].iter().rposition(|moment| moment.is_announced);
 
-    let synced = story.synced_ms.and_then(|at_ms| story.until(at_ms).len().checked_sub(1));
+    // At these providers a payment does not show its disputes, so no sync finds one.
+    let hides_disputes = matches!(story.payment.provider, Provider::Square | Provider::Razorpay | Provider::Woovi);
+    let is_shown = |moment: &&Moment| !hides_disputes || moment.truth.dispute.is_none();
+    let synced =
+        story.synced_ms.and_then(|at_ms| story.until(at_ms).iter().take_while(is_shown).count().checked_sub(1));
 
     // A payment that is known is rechecked for as long as it is open, and no longer.
     let is_known = moments.iter().any(|moment| moment.is_announced) || story.bound_ms.or(story.synced_ms).is_some();

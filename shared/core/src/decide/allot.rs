@@ -149,7 +149,8 @@ fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck,
 
     let is_sale_of_its_own = release == Some(Verdict::FulfilAgain) || (was_paid && release.is_some() && !makes_good);
     let has_fulfilled = told_here(payment).is_some_and(|paid| paid.part == Part::Whole);
-    let is_all_old = order.stakes().all(|(_, stake)| stake.is_old || stake.is_gone());
+    let is_all_old = (bid.stake.is_old && !order.is_share(bid.stake))
+        || order.stakes().all(|(_, stake)| stake.is_old || stake.is_gone());
     if !completes || is_kept || (was_paid && !is_sale_of_its_own) {
         Outcome::Counts
     } else if has_fulfilled || is_all_old || (order.is_fulfilled && !is_sale_of_its_own) {

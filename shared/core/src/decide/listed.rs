@@ -102,10 +102,19 @@ fn goes_beyond(payment: &Payment, seen: &Observation) -> bool {
         && (names_another_dispute || heard.evidence.unconfirmed_money() != payment.evidence.unconfirmed_money());
     let has_other_outcome =
         heard.evidence.charge.is_claimed_ahead() && !payment.evidence.charge.is_claimed_ahead() && !has_open_total;
+    // A total that a lookup has shown does not say which refunds are in it.
+    let names_another_refund =
+        seen.operation.is_some() && heard.evidence.refunds.claimed.total() > payment.evidence.refunds.claimed.total();
     let has_failed_refund = heard.evidence.refunds.claimed_failures > payment.evidence.refunds.claimed_failures;
     let has_notice = heard.evidence.notices.take_in(seen).iter().any(|notice| is_wanted(notice.kind));
     let has_reference = seen.reference.is_some() && payment.reference().is_none() && !has_open_total;
-    has_more_money || has_other_outcome || has_failed_refund || has_notice || has_reference || seen.is_hint()
+    has_more_money
+        || has_other_outcome
+        || names_another_refund
+        || has_failed_refund
+        || has_notice
+        || has_reference
+        || seen.is_hint()
 }
 
 /// Only a row that shows the payment as it stands can say that a payment or a refund has failed, or that a dispute is over.

@@ -88,6 +88,7 @@ pub(crate) fn conclude(payment: &mut Payment, role: &Role, order: Option<&Order>
 /// and the schedule are left to a decision with a lookup.
 pub(crate) fn tell_grant(payment: &mut Payment, grant: Grant, order: Option<&Order>, input: &DecisionInput<'_>) {
     let role = Role::Granted(grant);
+    truth::drop_unwanted_notices(payment, input);
     let changes = diff::diff(&payment.told, &Truth::of(payment, input), &role);
     tell::tell(payment, &changes, &role, order, input);
     payment.changed_at = input.now;

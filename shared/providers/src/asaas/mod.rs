@@ -186,8 +186,8 @@ impl Lookup for Api {
         let mut seen = objects::payment(&reply)?;
         seen.payment_id = reply.text("id");
         seen.disputed = seen.dispute.is_none().then_some(false);
-        let is_about_to_be_told = seen.stage == Some(Stage::Paid) && !question.known.is_told_as_paid;
-        if let Some(subscription) = seen.particulars.subscription.as_ref().filter(|_| is_about_to_be_told) {
+        let may_fulfil = seen.stage == Some(Stage::Paid) && question.known.may_yet_fulfil();
+        if let Some(subscription) = seen.particulars.subscription.as_ref().filter(|_| may_fulfil) {
             let charges = calls.get_if_shown(CHARGES_OF_SUBSCRIPTION, subscription).await?.unwrap_or_default();
             seen.origin = objects::is_renewal(&reply, &charges)?.then_some(Origin::Renewal);
         }

@@ -40,7 +40,13 @@ pub(super) async fn gather(calls: Calls<'_>, wanted: &Wanted<'_>, payment: Scope
         Some(list) if list.when.allows(payment) => listed(calls, wanted.what, list, payment, is_listed_as_ours).await?,
         _ => Records { rows: Vec::new(), is_whole: true },
     };
-    let Some(each) = wanted.each else { return Ok(records) };
+    let Some(each) = wanted.each else {
+        let mut ids = BTreeSet::new();
+        if !records.rows.iter().filter_map(|row| wanted.id.text(payment.at(row))).all(|id| ids.insert(id)) {
+            return Err(LookupError::Failed(format!("{} changed while their pages were read", wanted.what), None));
+        }
+        return Ok(records);
+    };
     let listed_ids = records.rows.iter().filter_map(|row| wanted.id.text(payment.at(row)));
     let own_ids = each.ids.iter().flat_map(|ids| ids.items(payment)).filter_map(Node::as_text);
     let ids: BTreeSet<_> = listed_ids.chain(own_ids).chain(wanted.known_ids.iter().map(String::as_str)).collect();

@@ -55,6 +55,10 @@ impl Inquiry<'_> {
         // Providers leave the total out until there is a refund.
         let total = (!format.total.is_empty()).then_some(stated.unwrap_or_default());
         let sums = if records.is_whole { self.sum(seen, &records.rows)? } else { Sums::default() };
+        // One page may still count a refund that has failed, and the next the one that took its place.
+        if sums.done > paid && stated.is_some_and(|stated| sums.done > stated) {
+            return Err(LookupError::Failed("its refunds come to more than it shows".to_owned(), None));
+        }
         let mut refunded = match records.rows.as_slice() {
             [] => total.or(records.is_whole.then_some(Amount::ZERO)),
             _ if records.is_whole => Some(sums.done),

@@ -98,7 +98,7 @@ async fn payment(calls: Calls<'_>, id: &str, known: Known<'_>) -> Result<Observa
     let reply = calls.get(PAYMENT, id).await?;
     let mut seen = objects::payment(&reply, known)?;
     let price = seen.amount.unwrap_or_default();
-    if seen.stage == Some(Stage::Paid) && !known.is_told_as_paid {
+    if seen.stage == Some(Stage::Paid) && known.may_yet_fulfil() {
         if let Some(claimed) = objects::claimed_subscription(&reply).filter(|_| seen.particulars.subscription.is_none())
         {
             seen.particulars.subscription = calls.get_if_shown(SUBSCRIPTION, &claimed).await?.map(|_| claimed);

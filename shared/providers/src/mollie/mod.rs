@@ -29,7 +29,7 @@ impl Supplement for Mollie {
         if subscription.is_empty() {
             return add_invoice(asking, seen).await;
         }
-        if asking.known.is_told_as_paid {
+        if !asking.known.may_yet_fulfil() {
             return Ok(());
         }
         let ids = [customer.as_str(), &subscription];

@@ -31,7 +31,7 @@ impl Supplement for Paystack {
         } else if is_a_bill || channel == "pos" || metadata.word("referrer").contains("/PRQ_") {
             seen.reference = None;
         }
-        let Some((plan, plan_id)) = plan_of(payment).filter(|_| !asking.known.is_told_as_paid) else { return Ok(()) };
+        let Some((plan, plan_id)) = plan_of(payment).filter(|_| asking.known.may_yet_fulfil()) else { return Ok(()) };
         let customer = payment.object("customer");
         let path = if plan_id.is_empty() {
             "/subscription?perPage=100&customer={}"

@@ -28,11 +28,11 @@ impl Supplement for Razorpay {
         } else if seen.proceeds.fee.is_some() {
             seen.proceeds.currency = "INR".parse().ok();
         }
+        if let Some(invoice) = payment.text("invoice_id").filter(|_| asking.known.may_yet_fulfil()) {
+            add_invoice(asking, &invoice, seen).await?;
+        }
         if asking.known.is_told_as_paid {
             return Ok(());
-        }
-        if let Some(invoice) = payment.text("invoice_id") {
-            add_invoice(asking, &invoice, seen).await?;
         }
         if payment.child("order_id").is_none() {
             add_collector(asking, payment, seen).await

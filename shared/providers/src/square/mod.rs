@@ -12,7 +12,6 @@ use crate::described::{Asking, Claims, Supplement};
 use crate::json::{Flaw, Node, decimals};
 
 const INVOICE: &str = "/v2/invoices/{}";
-const ORDER: &str = "/v2/orders/{}";
 /// An order can show a little later than its payment.
 const ORDER_LAG: Duration = Duration::from_secs(10);
 /// A saved card is charged a little after its invoice is made.
@@ -97,7 +96,7 @@ impl Supplement for Square {
             return Ok(invoice.optional("subscription_id")?.map(|id| (id, seen)).into_iter().collect());
         }
         seen.stage = Some(Stage::Pending);
-        let order = asking.get("its order", ORDER, &[&invoice.word("order_id")]).await?;
+        let order = asking.get("its order", "/v2/orders/{}", &[&invoice.word("order_id")]).await?;
         let payments =
             order.at("/order/tenders").items().iter().filter_map(|tender| tender.optional("payment_id").ok()?);
         Ok(payments.map(|id| (id, seen.clone())).collect())
@@ -193,13 +192,12 @@ async fn add_invoice(asking: Asking<'_>, invoice: &Node, seen: &mut Observation)
     };
     let reply = asking.get("its subscription", "/v2/subscriptions/{}", &[subscription]).await?;
     let newest_first = reply.object("subscription").texts("invoice_ids");
+    let paid_at = invoice.time("updated_at").filter(|_| invoice.word("status") == "PAID").or(seen.created_at);
     let mut is_older = true;
     for (count, id) in newest_first.iter().rev().enumerate().take(UNPAID_BILLS_MAX + 1) {
         if *id == invoice.word("id") {
             is_older = false;
-        } else if (is_older && count == UNPAID_BILLS_MAX)
-            || was_paid_before(asking, id, seen.created_at, is_older).await?
-        {
+        } else if (is_older && count == UNPAID_BILLS_MAX) || was_paid_before(asking, id, paid_at, is_older).await? {
             seen.origin = Some(Origin::Renewal);
             break;
         }
@@ -222,10 +220,11 @@ async fn was_paid_before(
     if is_free || matches!(invoice.word("status").as_str(), "UNPAID" | "CANCELED" | "FAILED") {
         return Ok(false);
     }
-    let Some((order_id, moment)) = invoice.text("order_id").zip(moment) else { return Ok(is_older) };
-    let order = asking.get_if_shown("its orders", ORDER, &[&order_id]).await?.unwrap_or_default();
-    let tenders = order.at("/order/tenders").items().iter().filter(|tender| has_brought_money(tender));
-    // A tender's time may lack the fraction of a second that a payment's has.
-    let paid_at = tenders.filter_map(|tender| tender.time("created_at")).min().map(Timestamp::whole_second);
-    Ok(paid_at.filter(|at| *at != moment.whole_second()).map_or(is_older, |at| at < moment))
+    // A bill last changes when it is paid, unless it is refunded. Times that are this close prove nothing.
+    const CLOSE: Duration = Duration::from_secs(5);
+    Ok(match invoice.time("updated_at").zip(moment) {
+        Some((changed_at, moment)) if changed_at + CLOSE < moment => true,
+        Some((changed_at, moment)) if changed_at > moment + CLOSE && invoice.word("status") == "PAID" => false,
+        _ => is_older,
+    })
 }

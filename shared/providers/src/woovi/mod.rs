@@ -28,7 +28,7 @@ impl Supplement for Woovi {
         // Woovi has made this charge, and its correlationID with it.
         seen.reference = subscription.optional("correlationID")?;
         seen.particulars.subscription = Some(id.clone());
-        if !asking.is_new_money(seen) && seen.stage != Some(Stage::Expired) {
+        if !asking.known.may_yet_fulfil() || !matches!(seen.stage, Some(Stage::Paid | Stage::Expired)) {
             return Ok(());
         }
         if seen.reference.is_none() {
@@ -140,7 +140,7 @@ async fn instalment(asking: Asking<'_>, instalment: &Node) -> Result<Observation
     let mut seen = in_reais(instalment, stage)?;
     seen.payment_id = instalment.text("globalID");
     let subscription: String = instalment.required("paymentSubscriptionGlobalID")?;
-    if !asking.known.is_told_as_paid {
+    if asking.known.may_yet_fulfil() {
         let plan = asking.get("its subscription", SUBSCRIPTION, &[&subscription]).await?;
         seen.reference = plan.object("subscription").optional("correlationID")?;
         let number: u32 = instalment.required("installmentNumber")?;
