@@ -181,3 +181,21 @@ def test_parts_with_fees_that_the_buyer_bears_pay_the_order(razorpay: Account) -
     whole = order(razorpay, 90000, receipt=razorpay.order("900", "INR"), partial_payment=True)
     razorpay.told(announce(razorpay, payment(razorpay, whole, 20472)), "payment.part_paid")
     has(razorpay.told(announce(razorpay, payment(razorpay, whole, 71652)), "payment.paid"), fulfil=True)
+
+
+def test_refund_that_changes_between_two_pages_counts_once(cloud: Cloud) -> None:
+    with staged.running(cloud, "razorpay", api_key="key:secret") as account:
+        money = {"amount": 90000, "currency": "INR", "created_at": seconds(-0.1)}
+        paid = money | {"id": "pay_1", "status": "captured", "captured": True, "amount_refunded": 40000}
+        refund = money | {"id": "rfnd_1", "payment_id": "pay_1", "status": "processed", "amount": 40000}
+        pages = {"": [refund], "?skip=1": [refund | {"speed_processed": "normal"}], "?skip=2": []}
+        account.shows |= {f"/v1/payments/pay_1/refunds{query}": {"items": rows} for query, rows in pages.items()}
+        for name, rows in (("payments", [paid]), ("refunds", []), ("disputes", []), ("subscriptions", [])):
+            account.shows |= {f"/v1/{name}": {"items": rows}, f"/v1/{name}?skip=1": {"items": []}}
+        account.shows["/v1/payments/pay_1"] = paid
+        cloud.configure("razorpay.reconcile", catch_up=True, took_over_at=moment(-1))
+        cloud.sweep()
+        account.work()
+        account.shows["/v1/payments/pay_1/refunds?skip=1"] = {"items": []}
+
+        has(account.told("pay_1", "payment.refunded"), refunded_total="400.00")

@@ -142,8 +142,11 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
         "order_already_paid" => {
             let is_captured = |it: &&Case<'_>| it.story.truth_at(told.at_ms).phase == Phase::Captured;
             let subscription = &case.story.payment.subscription;
+            // With no lookup to say which bill it is, an operator can let a renewal pay the order.
             let is_rival = |it: &&Case<'_>| {
-                it.name() != case.name() && (subscription.is_none() || it.story.payment.subscription != *subscription)
+                let is_on_trust = it.told.iter().any(|told| told.completes() && told.confirmed_by == "operator");
+                it.name() != case.name()
+                    && (subscription.is_none() || it.story.payment.subscription != *subscription || is_on_trust)
             };
             let others: Vec<_> = cases.iter().copied().filter(is_rival).filter(is_captured).collect();
             // A payment that was told before its order came is the payer only if it fits.

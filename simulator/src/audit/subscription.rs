@@ -1,6 +1,6 @@
 //! Whether the shop was told only of states that a subscription had been in, and its newest effect is the true state.
 
-use paylatch_sandbox::{Phase, Provider};
+use paylatch_sandbox::{Dispute, Phase, Provider};
 
 use super::{Case, Check, Told, Verdict, ending};
 use crate::ledger::{Ledger, Moment, News, Story, Verb};
@@ -17,7 +17,15 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         let is_of_two_moments = case.story.payment.provider == Provider::Square
             && so_far.iter().any(|moment| moment.truth.phase == phase)
             && so_far.iter().any(|moment| moment.deal == told.deal);
-        let has_been_so = is_of_two_moments || so_far.iter().any(|moment| is_told(moment, Some(told)));
+        // At Mollie a debit that bounces shows as a chargeback, and the subscription may lag behind it.
+        let has_bounced = |bill: &Story| {
+            bill.payment.subscription.as_ref() == Some(&case.story.payment.id)
+                && bill.truth_at(told.at_ms).dispute == Some(Dispute::Lost)
+        };
+        let is_unpaid = case.story.payment.provider == Provider::Mollie
+            && phase == Phase::PAST_DUE
+            && ledger.stories.iter().any(has_bounced);
+        let has_been_so = is_of_two_moments || is_unpaid || so_far.iter().any(|moment| is_told(moment, Some(told)));
         verdict.require(Check::Truthful, about, has_been_so || is_granted, "is not what had happened by then");
         verdict.require(Check::NeverBack, about, known != Phase::ENDED, "came after the end");
 

@@ -112,7 +112,11 @@ fn unfinished_work(payment: &Payment, role: &Role, input: &DecisionInput<'_>) ->
 /// Whether a later lookup could show something new, though no webhook comes.
 fn is_watched(payment: &Payment, lookup: &LookupOutcome) -> bool {
     let is_payable = match payment.kind {
-        Kind::Subscription => matches!(payment.evidence.subscription.confirmed, Status::Pending | Status::PastDue),
+        // One that is polled has been shown before, so a lookup that does not find it may only lag.
+        Kind::Subscription => match payment.evidence.subscription.confirmed {
+            Status::Pending | Status::PastDue => true,
+            status => status != Status::Ended && payment.evidence.about.needs_polling,
+        },
         _ => !payment.is_anonymous && payment.evidence.is_payable(),
     };
     match lookup {

@@ -293,3 +293,16 @@ fn a_wallets_oldest_payment_can_still_be_charged_back() {
     world.announce(events.last().unwrap());
     assert_eq!(newest(&world), "reversed 100 0 100");
 }
+
+#[test]
+fn an_old_payment_that_is_heard_of_late_fulfils_nothing_beside_money_that_was_kept() {
+    let world = World::new();
+    world.register(ORDER, "100", "EUR");
+    let late_news = world.pay(&mut unpaid(&world, Adyen, 10_000));
+    world.skip(HOUR);
+    world.take_over(Adyen);
+    world.skip(MINUTE);
+    release(&world, &pays(&world, 3000), false);
+    world.announce(&late_news);
+    assert_eq!((world.order(ORDER).paid, world.fulfilled().len()), (true, 0));
+}

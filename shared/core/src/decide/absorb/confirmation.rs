@@ -76,7 +76,7 @@ fn follow_lookup(payment: &mut Payment, found: &Observation, input: &DecisionInp
         shown = shown.released();
     }
     evidence.charge.follow_lookup(&shown, found.as_of, input.trigger);
-    if evidence.refunds.follow_lookup(found, recency, input.trigger) == TotalChange::LoweredOnEvidence {
+    if evidence.refunds.follow_lookup(found, recency, input.trigger) == TotalChange::Doubtful {
         evidence.claims.ask_for_second_opinion(input.now);
     }
     // Where a dispute is only a status, the sign of a win is that the payment is simply paid again.

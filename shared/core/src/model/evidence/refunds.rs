@@ -44,8 +44,8 @@ pub(crate) struct Tally {
 /// What a lookup did to the confirmed total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TotalChange {
-    /// It went down because a webhook says that a refund failed, and nothing proves that the lookup was fresh.
-    LoweredOnEvidence,
+    /// It rests on what webhooks say, a failure or a figure, and nothing proves that the lookup was fresh.
+    Doubtful,
     Other,
 }
 
@@ -115,8 +115,11 @@ impl Refunds {
         let lowered = shown.stated_total.max(lowest_explained).max(self.announced());
         if lowered < self.confirmed.stated_total {
             self.lower_to(lowered);
-            return TotalChange::LoweredOnEvidence;
+            return TotalChange::Doubtful;
         }
+        // The figure is borrowed from webhooks, and the list of refunds that would show a lost one may lag.
+        let is_borrowed =
+            found.refunded == Some(Refunded::Unstated) && shown.stated_total > self.confirmed.stated_total;
         if self.may_have_fallen_to(shown.stated_total) {
             let (_, sightings) = self.outdated.get_or_insert((self.confirmed.stated_total, Sightings::default()));
             if sightings.insist(recency, trigger) {
@@ -125,7 +128,11 @@ impl Refunds {
         } else {
             self.raise_unless_doubtful(shown.stated_total, trigger);
         }
-        TotalChange::Other
+        if is_borrowed && self.confirmed.stated_total == shown.stated_total {
+            TotalChange::Doubtful
+        } else {
+            TotalChange::Other
+        }
     }
 
     /// Where refunds and failures follow each other between two lookups, one hides the other, and the failures that are
