@@ -39,8 +39,14 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict
             counted.filter(|(it, _)| !has_left(it, order)).all(|(it, _)| it.story.was_wholly_refunded(told.at_ms))
                 && last.0.story.was_wholly_refunded(told.at_ms)
         };
-        // A first payment whose worker crashed is told later, at the version that a released second one has made.
-        let is_overtaken = |last: About<'_>| last.1.order == told.order && is_released(last, "order_already_paid");
+        // A first payment whose worker crashed can be told after a second one that an operator has released.
+        let is_overtaken = |last: About<'_>| {
+            let mut earlier = effects[..place].iter().filter(|(_, it)| it.fulfil);
+            let came_first = case.story.captured_ms().is_some_and(|at_ms| at_ms < last.1.at_ms);
+            is_released(last, "order_already_paid")
+                && (last.1.order == told.order
+                    || (came_first && earlier.all(|it| is_released(*it, "order_already_paid"))))
+        };
         let is_allowed = last_fulfilment.is_none_or(|last| is_freed(last) || is_overtaken(last))
             || is_released(about, "order_already_paid");
         verdict.require(Check::FulfilledOnce, about, is_allowed, "has its order fulfilled again");
