@@ -154,6 +154,19 @@ def test_a_sales_lost_dispute_is_no_refund(paypal: Account, shows_as_capture: bo
     assert "payment.refunded" not in paypal.types("C1")
 
 
+def test_a_dispute_that_is_lost_during_the_first_lookup_is_no_refund(paypal: Account) -> None:
+    subscription(paypal)
+    paid, twin = sale(paypal, "C1"), capture(paypal, "C1")
+    paid["state"] = "refunded"
+    announce(paypal, "PAYMENT.SALE.COMPLETED", paid)
+    assert paypal.types("C1") == []
+
+    twin["status"] = "REFUNDED"
+    dispute(paypal, "D1", "RESOLVED_BUYER_FAVOUR")
+    assert paypal.told("C1", "payment.reversed")["amount"] == "40.00"
+    assert "payment.returned" not in paypal.types("C1")
+
+
 def test_a_subscription_is_followed_through_its_life(paypal: Account) -> None:
     announce(paypal, "BILLING.SUBSCRIPTION.ACTIVATED", subscription(paypal))
     announce(paypal, "BILLING.SUBSCRIPTION.UPDATED", subscription(paypal, plan="P-LARGE"))

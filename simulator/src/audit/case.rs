@@ -30,6 +30,7 @@ pub(super) struct Told<'a> {
     pub(super) reason: String,
     pub(super) fulfil: bool,
     pub(super) status: String,
+    pub(super) previous_status: String,
     pub(super) deal: Deal,
     pub(super) paid_until: String,
     /// Null where it has none.
@@ -149,6 +150,7 @@ fn read<'a>(ledger: &Ledger, delivery: &'a Delivery) -> Option<(String, usize, T
         reason: text("reason"),
         fulfil: data["fulfil"].as_bool()?,
         status: text("status"),
+        previous_status: text("previous_status"),
         deal: Deal {
             plan: data["plans"][0]["id"].as_str().map(str::to_owned),
             ends_on: text("cancel_at").get(..10).map(str::to_owned),

@@ -63,7 +63,9 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
 fn is_own_money(story: &Story, told: &Told<'_>) -> bool {
     match story.oddity {
         // Only its payment says that an order is a test, and that may not show yet.
-        Some(Oddity::Test) => story.payment.twin_id().is_some() && story.has_lagged(),
+        Some(Oddity::Test) if story.payment.twin_id().is_some() => story.has_lagged(),
+        // Mollie's webhook does not say so either, and an operator has taken its word.
+        Some(Oddity::Test) => story.payment.provider == Provider::Mollie && told.confirmed_by == "operator",
         Some(Oddity::Imported) => false,
         Some(Oddity::Foreign) => story.actions_until(told.at_ms).any(|action| matches!(action.verb, Verb::Release(_))),
         Some(Oddity::Blind) | None => true,

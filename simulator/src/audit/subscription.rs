@@ -29,8 +29,10 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         verdict.require(Check::Truthful, about, has_been_so || is_granted, "is not what had happened by then");
         verdict.require(Check::NeverBack, about, known != Phase::ENDED, "came after the end");
 
+        // The old handler may have had it in this state already.
+        let is_taken_over = newest.is_none() && ledger.straddles_the_takeover(case.story);
         let fitting_type = match phase {
-            _ if phase == known => "subscription.changed",
+            _ if phase == known || (is_taken_over && told.previous_status == told.status) => "subscription.changed",
             Phase::ACTIVE => "subscription.activated",
             _ => &format!("subscription.{}", told.status),
         };

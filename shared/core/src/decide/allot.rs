@@ -129,9 +129,9 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
 /// Adds accepted money to the order. `release` is what let it in, if it is a second payment.
 fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck, release: Option<Verdict>) -> Outcome {
     if order.is_refunded() && !bid.stake.is_gone() {
-        // A payment that is held is not in the order's totals, and the shop still has its money.
-        let is_held = |key: &PaymentKey| matches!(order.place_of(key), Place::Waiting | Place::Second);
-        (order.completion, order.is_fulfilled) = (None, order.fulfilled_for_misfit.as_ref().is_some_and(is_held));
+        // A payment that is held, or was charged back, is not in the order's totals, and yet the goods have gone.
+        let stands = |key: &PaymentKey| !matches!(order.place_of(key), Place::Counted(..) | Place::Left);
+        (order.completion, order.is_fulfilled) = (None, order.fulfilled_for_misfit.as_ref().is_some_and(stands));
     }
     let is_kept = payment.evidence.rulings.keeps_money_for(payment.reference());
     let was_second = *order.place_of(bid.key) == Place::Second;

@@ -138,6 +138,10 @@ pub(crate) fn take_up(payment: &mut Payment, entry: &ListEntry, took_over_at: Ti
         payment.timeline.add(now, Step::Notification, &format!("{FOUND}: its money has moved"));
         // As after a webhook that says only "something changed", a lookup is owed until one succeeds.
         payment.evidence.claims.note_webhook(&Observation::default(), now);
+        // The first lookup shows that it is paid, which is a change, and may still lag behind the refund.
+        if !payment.told.is_paid() {
+            payment.evidence.claims.ask_for_second_opinion(now);
+        }
     }
     payment.wake(now);
 }

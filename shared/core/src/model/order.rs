@@ -288,10 +288,8 @@ impl Order {
 
     fn status(&self) -> OrderStatus {
         let has_unstated_money = self.stakes().any(|(_, stake)| stake.left.is_none());
-        let is_short = match self.price().filter(|_| !has_unstated_money) {
-            Some(price) => self.covered() < price,
-            None => self.stakes().all(|(_, stake)| stake.is_gone()),
-        };
+        let is_short = self.stakes().all(|(_, stake)| stake.is_gone())
+            || self.price().is_some_and(|price| !has_unstated_money && self.covered() < price);
         if self.stakes().next().is_none() {
             OrderStatus::Unpaid
         } else if self.is_refunded() {

@@ -51,7 +51,12 @@ impl Supplement for PayPal {
             if sale.is_none() && asking.is_new_money(seen) && seen.reference.is_some() && is_fresh(asking, capture) {
                 return Err(LookupError::Failed("its sale does not show yet".to_owned(), None));
             }
-            return add_sale(asking, &sale.unwrap_or_default(), seen).await;
+            let sale = sale.unwrap_or_default();
+            // The money went back during this lookup, so the disputes that it has read may lack the one that took it.
+            if sale.word("state") == "refunded" && capture.word("status") == "COMPLETED" && is_fresh(asking, capture) {
+                return Err(LookupError::Failed("its sale is ahead of its capture".to_owned(), None));
+            }
+            return add_sale(asking, &sale, seen).await;
         };
         let may_be_a_part = related.child("authorization_id").is_some() || capture.flag("final_capture") == Some(false);
         if may_be_a_part && asking.is_new_money(seen) {

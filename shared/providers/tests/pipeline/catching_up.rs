@@ -237,6 +237,19 @@ fn without_its_statement_asaas_still_shows_a_partial_refund() {
 }
 
 #[test]
+fn a_listed_refund_is_not_explained_by_a_lookup_that_only_shows_the_payment() {
+    let world = taken_over(Asaas);
+    let mut payment = world.payment(Asaas);
+    world.reach(&mut payment, "PAYMENT_RECEIVED");
+    world.show("/v3/payments", json!({ "data": [], "hasMore": false }));
+
+    world.api(&payment, [Reply::As(Box::new(payment.clone())), Reply::Truth]);
+    world.happen(&mut payment, &[Step::Refund { cents: 500 }]);
+    world.run_for(2 * HOUR);
+    assert_eq!(world.told(), ["payment.paid 100", "payment.refunded 5"]);
+}
+
+#[test]
 fn a_refund_that_a_list_only_hints_at_outlasts_failed_and_lagging_lookups() {
     let world = taken_over(Asaas);
     let mut payment = world.payment(Asaas);

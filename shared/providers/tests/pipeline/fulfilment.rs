@@ -82,6 +82,32 @@ fn money_that_makes_good_a_refunded_share_or_a_chargeback_fulfils_nothing() {
 }
 
 #[test]
+fn an_order_whose_charged_back_payment_did_not_fit_its_late_price_is_not_fulfilled_again() {
+    let world = World::new();
+    let mut refunded = pays(&world, 9000);
+    world.play(&mut refunded, &[Step::Refund { cents: 9000 }]);
+    charge_back(&world, &mut pays(&world, 9000));
+    world.register(ORDER, "100", "EUR");
+    let shipments = world.fulfilled().len();
+
+    pays(&world, 10_000);
+    assert_eq!((world.order(ORDER).paid, world.fulfilled().len()), (true, shipments));
+}
+
+#[test]
+fn an_order_that_has_none_of_its_money_left_is_not_paid() {
+    let world = World::new();
+    world.register(ORDER, "100", "EUR");
+    let mut payments = [pays(&world, 10_000), pays(&world, 10_000)];
+    release(&world, &payments[1], false);
+    for payment in &mut payments {
+        world.play(payment, &[Step::Refund { cents: 9000 }]);
+        charge_back(&world, payment);
+    }
+    assert_eq!(newest(&world), "reversed 200 180 20");
+}
+
+#[test]
 fn a_released_second_payment_fulfils_only_if_the_operator_says_so() {
     for (is_first_refunded, fulfil) in [(false, false), (false, true), (true, false), (true, true)] {
         let world = World::new();
