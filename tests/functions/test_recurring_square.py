@@ -114,6 +114,15 @@ def test_subscriptions_state_follows_its_latest_invoice(square: Account) -> None
     square.told(plan["id"], "subscription.ended")
 
 
+@pytest.mark.parametrize(("earlier", "effect"), [("PAID", "activated"), ("UNPAID", "past_due")])
+def test_pending_debit_leaves_the_state_to_the_invoice_before(square: Account, earlier: str, effect: str) -> None:
+    plan = subscription(square)
+    cycle(square, plan, earlier)
+    cycle(square, plan, "PAYMENT_PENDING")
+    announce(square, plan, "subscription.updated")
+    square.told(plan["id"], f"subscription.{effect}")
+
+
 def test_shops_own_charge_of_a_saved_card_is_no_renewal(square: Account) -> None:
     cycle(square, subscription(square))
     made = payment(square, order(square, 1800), 1800, customer_id="C1", reference_id=square.order("18.00", "USD"))

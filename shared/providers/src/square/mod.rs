@@ -56,8 +56,15 @@ impl Supplement for Square {
         seen: &mut Observation,
     ) -> Result<(), LookupError> {
         let is_active = seen.subscription_status == Some(Status::Active);
-        let Some(latest) = subscription.at("/invoice_ids/0").as_text().filter(|_| is_active) else { return Ok(()) };
-        let reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
+        let Some(mut latest) = subscription.at("/invoice_ids/0").as_text().filter(|_| is_active) else { return Ok(()) };
+        let mut reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
+        // A bank debit takes days. Until it has come, a subscriber who was behind still is.
+        if reply.object("invoice").word("status") == "PAYMENT_PENDING"
+            && let Some(earlier) = subscription.at("/invoice_ids/1").as_text()
+        {
+            latest = earlier;
+            reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
+        }
         let invoice = reply.object("invoice");
         let request = invoice.at("/payment_requests/0");
         let has_time = if request.word("automatic_payment_source") == "NONE" {
