@@ -182,6 +182,27 @@ fn a_slow_worker_cannot_commit_its_older_lookup() {
     }
 }
 
+#[test]
+fn a_worker_that_stalls_in_its_turn_does_not_undo_a_later_refund() {
+    for turns in 1..TURNS_MAX {
+        let world = World::new();
+        let mut payment = world.payment(Stripe);
+        world.send(&world.pay(&mut payment));
+        let batch = world.take_batch();
+        let mut stalled = Box::pin(world.consume(&batch));
+        if world.survives(turns, &mut stalled) {
+            return;
+        }
+        world.play(&mut payment, &[Step::Refund { cents: 2500 }]);
+        world.run_for(20 * MINUTE);
+
+        block_on(stalled);
+        let order = serde_json::json!(world.order(&payment.reference));
+        assert_eq!(order["refunded_total"], "25.00", "after {turns} turns");
+    }
+    panic!("the worker never finished");
+}
+
 /// A registered order whose payment is lost in a dispute. Gives the messages for its success and for its loss, and the
 /// lookup that still shows the success.
 fn paid_and_then_lost(world: &World) -> (Payment, [Vec<String>; 2], Reply) {
