@@ -55,29 +55,20 @@ impl Supplement for Square {
         subscription: &Node,
         seen: &mut Observation,
     ) -> Result<(), LookupError> {
-        let is_active = seen.subscription_status == Some(Status::Active);
-        let Some(mut latest) = subscription.at("/invoice_ids/0").as_text().filter(|_| is_active) else { return Ok(()) };
-        let mut reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
-        // A bank debit takes days. Until it has come, a subscriber who was behind still is.
-        if reply.object("invoice").word("status") == "PAYMENT_PENDING"
-            && let Some(earlier) = subscription.at("/invoice_ids/1").as_text()
-        {
-            latest = earlier;
-            reply = asking.get_if_shown("its invoices", INVOICE, &[latest]).await?.unwrap_or_default();
+        if seen.subscription_status != Some(Status::Active) {
+            return Ok(());
         }
-        let invoice = reply.object("invoice");
-        let request = invoice.at("/payment_requests/0");
-        let has_time = if request.word("automatic_payment_source") == "NONE" {
-            // A buyer who is sent the invoice has until its due date.
-            request.word("due_date").as_str() >= &asking.now.to_string()[..10]
-        } else {
-            let has_failed = asking.known.invoice == Some(latest);
-            !has_failed && invoice.time("created_at").is_some_and(|at| asking.now < at + CHARGE_LAG)
-        };
-        match invoice.word("status").as_str() {
-            "UNPAID" | "PARTIALLY_PAID" if has_time => seen.particulars.paid_until = None,
-            "UNPAID" | "PARTIALLY_PAID" | "FAILED" => seen.subscription_status = Some(Status::PastDue),
-            _ => {}
+        for id in subscription.at("/invoice_ids").items().iter().take(2).map_while(Node::as_text) {
+            let reply = asking.get_if_shown("its invoices", INVOICE, &[id]).await?.unwrap_or_default();
+            let invoice = reply.object("invoice");
+            match invoice.word("status").as_str() {
+                // A bank debit takes days. Until it has come, a subscriber who was behind still is.
+                "PAYMENT_PENDING" => continue,
+                "UNPAID" | "PARTIALLY_PAID" if has_time(asking, id, invoice) => seen.particulars.paid_until = None,
+                "UNPAID" | "PARTIALLY_PAID" | "FAILED" => seen.subscription_status = Some(Status::PastDue),
+                _ => {}
+            }
+            break;
         }
         Ok(())
     }
@@ -234,4 +225,16 @@ async fn was_paid_before(
         Some((changed_at, moment)) if changed_at > moment + CLOSE && invoice.word("status") == "PAID" => false,
         _ => is_older,
     })
+}
+
+/// Whether an unpaid invoice is not late yet.
+fn has_time(asking: Asking<'_>, id: &str, invoice: &Node) -> bool {
+    let request = invoice.at("/payment_requests/0");
+    if request.word("automatic_payment_source") == "NONE" {
+        // A buyer who is sent the invoice has until its due date.
+        request.word("due_date").as_str() >= &asking.now.to_string()[..10]
+    } else {
+        let has_failed = asking.known.invoice == Some(id);
+        !has_failed && invoice.time("created_at").is_some_and(|at| asking.now < at + CHARGE_LAG)
+    }
 }
