@@ -485,7 +485,8 @@ components:
          $ref: "#/components/schemas/SubscriptionPaused", $ref: "#/components/schemas/SubscriptionEnded",
          $ref: "#/components/schemas/SubscriptionChanged", $ref: "#/components/schemas/PayoutDelivered",
          $ref: "#/components/schemas/PayoutFailed", $ref: "#/components/schemas/CardCheckVerified",
-         $ref: "#/components/schemas/CardCheckFailed", $ref: "#/components/schemas/Ping"]
+         $ref: "#/components/schemas/CardCheckFailed", $ref: "#/components/schemas/OrderChanged",
+         $ref: "#/components/schemas/Ping"]
       discriminator:
         propertyName: type
         mapping:
@@ -493,6 +494,7 @@ components:
           payment.paid: "#/components/schemas/PaymentPaid"
           payment.part_paid: "#/components/schemas/PaymentPartPaid"
           payment.linked: "#/components/schemas/PaymentLinked"
+          order.changed: "#/components/schemas/OrderChanged"
           payment.failed: "#/components/schemas/PaymentFailed"
           payment.cancelled: "#/components/schemas/PaymentCancelled"
           payment.expired: "#/components/schemas/PaymentExpired"
@@ -557,6 +559,11 @@ components:
       allOf: [$ref: "#/components/schemas/Envelope"]
       required: [type, data]
       properties: {type: {type: string, const: payment.linked}, data: {$ref: "#/components/schemas/PaidData"}}
+    OrderChanged:
+      description: Money that you know of now counts differently toward its order. No money has moved.
+      allOf: [$ref: "#/components/schemas/Envelope"]
+      required: [type, data]
+      properties: {type: {type: string, const: order.changed}, data: {$ref: "#/components/schemas/PaymentData"}}
     PaymentFailed:
       description: This payment was declined. Another may have paid the order.
       allOf: [$ref: "#/components/schemas/Envelope"]
@@ -817,7 +824,7 @@ components:
          payment.expired, payment.refunded, payment.refund_failed, payment.returned, payment.disputed,
          payment.dispute_won, payment.reversed, payment.held, payment.attempt_failed, payment.warning,
          subscription.activated, subscription.past_due, subscription.paused, subscription.ended, subscription.changed,
-         payout.delivered, payout.failed, card_check.verified, card_check.failed, ping]
+         payout.delivered, payout.failed, card_check.verified, card_check.failed, order.changed, ping]
     ConfirmedBy: {type: string, enum: [lookup, webhook, operator]}
     OrderCheck:
       type: string

@@ -266,6 +266,8 @@ pub(crate) struct Registration {
     pub(crate) currency: String,
     pub(crate) began_ms: u64,
     pub(crate) acknowledged_ms: u64,
+    /// The order, as the API gave it back.
+    pub(crate) answer: serde_json::Value,
 }
 
 /// An effect that reached the shop.

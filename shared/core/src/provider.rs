@@ -292,9 +292,7 @@ pub struct Known<'a> {
     pub dispute_ids: &'a [String],
     /// Every [`Observation::refund_ids`] that has been heard.
     pub refund_ids: &'a [String],
-    /// A lookup has given [`Observation::prices`].
-    pub has_prices: bool,
-    /// None has, and the payment waits for its order or does not match it.
+    /// No lookup has given [`Observation::prices`], and the payment waits for its order or does not match it.
     pub wants_prices: bool,
 }
 

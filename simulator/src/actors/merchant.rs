@@ -27,8 +27,9 @@ pub(crate) async fn register(stack: Rc<Stack>, order: usize, prices: Vec<Price>)
         let terms = terms.expect("every currency here has two decimals");
         let began_ms = world.now_ms();
         world.note(|| format!("SHOP registers {reference} for {amount} {currency}"));
-        if insist(world, || Box::pin(stack.pipeline.register(&reference, &terms, is_partial))).await {
-            let registration = Registration { cents, currency, began_ms, acknowledged_ms: world.now_ms() };
+        if let Some(view) = insist(world, || Box::pin(stack.pipeline.register(&reference, &terms, is_partial))).await {
+            let answer = serde_json::to_value(view).expect("a view is JSON");
+            let registration = Registration { cents, currency, began_ms, acknowledged_ms: world.now_ms(), answer };
             world.with(|state| state.ledger.orders[order].registrations.push(registration));
         }
         world.clock.sleep(world.draw(0..=40 * SECOND_MS)).await;
@@ -44,7 +45,7 @@ pub(crate) async fn bind(stack: Rc<Stack>, order: usize, story: usize) {
     world.with(|state| state.ledger.stories[story].binding_began_ms = Some(began_ms));
     let is_subscription = world.with(|state| state.ledger.stories[story].payment.is_subscription());
     let kind = if is_subscription { Kind::Subscription } else { Kind::Payment };
-    if insist(world, || Box::pin(stack.pipeline.bind(&key, kind, &binding))).await {
+    if insist(world, || Box::pin(stack.pipeline.bind(&key, kind, &binding))).await.is_some() {
         let now_ms = world.now_ms();
         world.with(|state| state.ledger.stories[story].bound_ms = Some(now_ms));
     }
@@ -79,7 +80,7 @@ pub(crate) async fn import(stack: Rc<Stack>, story: usize) {
     }
     let operator = Operator::new("simulator", "");
     world.note(|| format!("SHOP imports {}", handled.key));
-    assert!(insist(world, || Box::pin(stack.pipeline.import(&handled, &operator))).await, "an import is never refused");
+    insist(world, || Box::pin(stack.pipeline.import(&handled, &operator))).await.expect("an import is never refused");
     let now_ms = world.now_ms();
     world.with(|state| state.ledger.stories[story].imported_ms = Some(now_ms));
 }
@@ -96,17 +97,17 @@ fn reference_of(world: &World, order: usize) -> Reference {
     world.with(|state| state.ledger.orders[order].reference.parse()).expect("the script's references are short")
 }
 
-/// Repeats a call until it has a lasting answer, and gives whether that was a success.
-async fn insist<T, F: Future<Output = Result<T, Error>>>(world: &World, call: impl Fn() -> F) -> bool {
+/// Repeats a call until it has a lasting answer, and gives that if it is a success.
+async fn insist<T, F: Future<Output = Result<T, Error>>>(world: &World, call: impl Fn() -> F) -> Option<T> {
     for _ in 0..ATTEMPTS_MAX {
         match world.invoke(Role::Api, call()).await.0 {
-            Some(Ok(_)) => return true,
+            Some(Ok(answer)) => return Some(answer),
             Some(Err(error)) if !error.is_transient() => {
                 world.note(|| format!("SHOP is told: {error}"));
-                return false;
+                return None;
             }
             _ => world.clock.sleep(world.draw(SECOND_MS..=5 * SECOND_MS)).await,
         }
     }
-    false
+    None
 }

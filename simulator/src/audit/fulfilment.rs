@@ -77,22 +77,22 @@ pub(super) fn check(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], verdict
 fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: About<'_>, verdict: &mut Verdict) {
     let (state, read) = (&newest.1.order, &order.last_read);
     let totals = |state: &Value| TOTALS.map(|name| state[name].as_str().and_then(cents));
-    // No effect tells of a registration, of a paid payment that is bound elsewhere or kept, or of the old handler's money.
-    let has_silent_changes = order
-        .registrations
-        .iter()
-        .any(|it| cases.iter().any(|case| case.story.captured_ms().is_some_and(|at_ms| at_ms <= it.acknowledged_ms)))
-        || cases.iter().any(|case| ledger.straddles_the_takeover(case.story) || has_been_told_elsewhere(case, order))
-        || cases.iter().any(|case| is_kept_after_it_was_told(case));
-    if has_silent_changes {
-        let is_consistent =
-            version(state) < version(read) || (totals(state), &state["status"]) == (totals(read), &read["status"]);
+    let is_as_read = |other: &Value| (totals(other), &other["status"]) == (totals(read), &read["status"]);
+    // No effect tells of the old handler's money.
+    if cases.iter().any(|case| ledger.straddles_the_takeover(case.story)) {
+        let is_consistent = version(state) < version(read) || is_as_read(state);
         return verdict.require(Check::OrderState, newest, is_consistent, "is not what the API says at its version");
     }
-    // No effect tells of an amount that is first stated after the money was told, though the status may turn on it.
-    if state["paid_total"].is_null() {
-        let is_right = state["status"] == read["status"] || !read["paid_total"].is_null();
-        return verdict.require(Check::OrderState, newest, is_right, "has the wrong status");
+    // The answer to a registration has the order's state too, and no effect repeats it.
+    if let Some(answer) = order.registrations.last().map(|it| &it.answer).filter(|it| version(it) > version(state)) {
+        return verdict.require(Check::OrderState, newest, is_as_read(answer), "is followed by a silent change");
+    }
+    // The effects' amounts do not show money that a late registration takes out, or that a binding brings in.
+    let came_before =
+        |case: &&Case<'_>, at_ms| case.story.captured_ms().is_some_and(|captured_ms| captured_ms <= at_ms);
+    let is_late = order.registrations.iter().any(|it| cases.iter().any(|case| came_before(case, it.acknowledged_ms)));
+    if is_late || cases.iter().any(|case| has_been_told_elsewhere(case, order)) || state["paid_total"].is_null() {
+        return verdict.require(Check::OrderState, newest, is_as_read(state), "is not what the API says");
     }
     let books = books(order, cases);
     let is_right = totals(state) == totals(read) && totals(state) == books.map(Some);
@@ -153,12 +153,6 @@ fn has_been_told_elsewhere(case: &Case<'_>, order: &Order) -> bool {
     has_reference_now
         && is_told_elsewhere
         && !case.told.iter().any(|it| it.completes() && it.reference == order.reference)
-}
-
-fn is_kept_after_it_was_told(case: &Case<'_>) -> bool {
-    let mut after_its_money = case.told.iter().skip_while(|told| !told.brings_money());
-    after_its_money.any(|told| told.reason.starts_with("order_"))
-        && case.story.actions.iter().any(|it| it.verb == Verb::Keep)
 }
 
 /// A late registration can find that money which was told does not fit.

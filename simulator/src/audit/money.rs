@@ -87,11 +87,15 @@ fn is_true(story: &Story, told: &Told<'_>) -> bool {
         _ if told.cents.is_none() => told.effect_type == "payment.linked" && told.order_check == "overridden",
         _ => told.cents == Some(truth.captured_cents) && told.currency == payment.currency,
     };
-    // With no lookup, an operator cannot see that one of the refunds has failed.
-    let most_cents = if told.confirmed_by == "operator" { u64::MAX } else { truth.captured_cents };
+    // With no lookup, an operator cannot see that one of the refunds has failed. Nor does anything say how much can go
+    // back of a payment that is known only by its refunds, and that an operator has counted as the old handler's.
+    let is_unpriced =
+        !story.has_lookup() && story.actions_until(told.at_ms).any(|it| it.verb == Verb::Dismiss("takeover"));
+    let most_cents = if told.confirmed_by == "operator" || is_unpriced { u64::MAX } else { truth.captured_cents };
     let refundable_cents = story.ever_refunded_cents(told.at_ms).min(most_cents);
     let says_so = match (payment.kind, told.effect_type.as_str()) {
         (_, "payment.held") => true,
+        (Kind::Payment, "order.changed") => truth.phase == Phase::Captured && told.cents.is_none(),
         // Asaas's wait is a due date that has passed.
         (Kind::Payment, "payment.attempt_failed") if payment.provider == Provider::Asaas => has_taken(Step::Await),
         (Kind::Payment, "payment.attempt_failed") => has_taken(Step::Decline),
@@ -126,7 +130,7 @@ fn is_confirmed(story: &Story, told: &Told<'_>) -> bool {
     match told.confirmed_by.as_str() {
         "lookup" => story.has_lookup() && !story.is(Oddity::Blind),
         "webhook" => !story.has_lookup() || is_unopposed_win || is_released,
-        "operator" => is_released,
+        "operator" => is_released || (story.is(Oddity::Imported) && effect_type == "order.changed"),
         _ => false,
     }
 }

@@ -171,7 +171,10 @@ fn has_cause(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], (case, told): 
             let all_cents = captured_cents(cases, currency, told.at_ms);
             let is_wrong =
                 |cents| if order.is_split { all_cents != cents } else { own_cents != cents || all_cents != cents };
-            let is_a_share_of_no_amount = order.is_split && told.cents.is_none();
+            // A described provider's amounts come from lookups. The hold then shows only what was asked for.
+            let is_on_trust =
+                told.confirmed_by == "operator" && Provider::DESCRIBED.contains(&case.story.payment.provider);
+            let is_a_share_of_no_amount = order.is_split && (told.cents.is_none() || is_on_trust);
             is_a_share_of_no_amount || prices.any(|price| is_wrong(price.cents) || price.currency != *currency)
         }
         "order_missing" => !prices.any(|price| is_before_capture(case.story, price.acknowledged_ms)),

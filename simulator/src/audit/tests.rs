@@ -41,8 +41,13 @@ fn delivery(payment_id: &str, sequence: u64, effect_type: &str, amount: &str, at
 fn sound() -> Ledger {
     let mut ledger = Ledger::default();
     ledger.add(story("pi_1", &[(Step::Refund { cents: 2550 }, 400)]));
-    let registrations =
-        vec![Registration { cents: 10_000, currency: "USD".to_owned(), began_ms: 1, acknowledged_ms: 2 }];
+    let registrations = vec![Registration {
+        cents: 10_000,
+        currency: "USD".to_owned(),
+        began_ms: 1,
+        acknowledged_ms: 2,
+        answer: Value::Null,
+    }];
     ledger.orders.push(Order {
         reference: "order-0".to_owned(),
         stories: vec![0],
@@ -233,7 +238,13 @@ fn an_order_is_paid_its_price() {
     rejects(Check::OrderAmount, |ledger| ledger.orders[0].registrations[0].currency = "GBP".to_owned());
     rejects(Check::OrderAmount, |ledger| set(ledger, PAID, "order_check", "unregistered"));
     rejects(Check::OrderAmount, |ledger| {
-        let corrected = Registration { cents: 12_000, currency: "USD".to_owned(), began_ms: 3, acknowledged_ms: 4 };
+        let corrected = Registration {
+            cents: 12_000,
+            currency: "USD".to_owned(),
+            began_ms: 3,
+            acknowledged_ms: 4,
+            answer: Value::Null,
+        };
         ledger.orders[0].registrations.push(corrected);
     });
 }
@@ -242,7 +253,13 @@ fn an_order_is_paid_its_price() {
 fn an_order_that_comes_late_is_not_paid_by_too_little() {
     rejects(Check::OrderAmount, |ledger| {
         set(ledger, PAID, "order_check", "unregistered");
-        let late = Registration { cents: 50_000, currency: "USD".to_owned(), began_ms: 600, acknowledged_ms: 601 };
+        let late = Registration {
+            cents: 50_000,
+            currency: "USD".to_owned(),
+            began_ms: 600,
+            acknowledged_ms: 601,
+            answer: Value::Null,
+        };
         ledger.orders[0].registrations = vec![late];
     });
 }

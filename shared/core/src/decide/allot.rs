@@ -24,9 +24,9 @@ pub(crate) fn allot(order: Option<&mut Order>, payment: &Payment, input: &Decisi
         return Role::Idle;
     }
     let Some(order) = order else { return without_order(payment, input) };
-    let before = order.commitments();
+    let (before, state_before) = (order.commitments(), order.state());
     order.admit(&payment.key, payment.kind);
-    let role = match (State::of(payment), payment.stake()) {
+    let mut role = match (State::of(payment), payment.stake()) {
         (_, stake) if payment.watch.is_some() => watch(order, payment, stake),
         (State::Subscription(state), _) => subscribe(order, payment, state.status, input),
         (State::InDoubt, _) => without_order(payment, input),
@@ -39,6 +39,9 @@ pub(crate) fn allot(order: Option<&mut Order>, payment: &Payment, input: &Decisi
             without_order(payment, input)
         }
     };
+    if let Role::Granted(grant) = &mut role {
+        grant.changes_order = order.state() != state_before;
+    }
     order.version += u32::from(order.commitments() != before);
     role
 }
@@ -84,7 +87,7 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
             completion.total = completion.total.and(completion.total.max(stake.paid));
         }
         if order.completion.is_some() || stake.is_gone() {
-            return Role::Granted(Grant(Outcome::Counts, check));
+            return Role::granted(Outcome::Counts, check);
         }
     } else if stake.is_gone() && !told_here.is_some_and(|paid| paid.part.is_old() || stake.is_refunded()) {
         order.unseat(key, Place::Listed);
@@ -123,15 +126,16 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
         OrderCheck::Overridden
     };
     let release = second.and_then(|objection| payment.evidence.verdict_on(&objection));
-    Role::Granted(Grant(count(order, payment, &bid, check, release), check))
+    Role::granted(count(order, payment, &bid, check, release), check)
 }
 
 /// Adds accepted money to the order. `release` is what let it in, if it is a second payment.
 fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck, release: Option<Verdict>) -> Outcome {
     if order.is_refunded() && !bid.stake.is_gone() {
         // A payment that is held, or was charged back, is not in the order's totals, and yet the goods have gone.
-        let stands = |key: &PaymentKey| !matches!(order.place_of(key), Place::Counted(..) | Place::Left);
-        (order.completion, order.is_fulfilled) = (None, order.fulfilled_for_misfit.as_ref().is_some_and(stands));
+        let stands = |key: &&PaymentKey| !matches!(order.place_of(key), Place::Counted(..) | Place::Left);
+        order.fulfilled_for = order.fulfilled_for.iter().filter(stands).cloned().collect();
+        order.completion = None;
     }
     let is_kept = payment.evidence.rulings.keeps_money_for(payment.reference());
     let was_second = *order.place_of(bid.key) == Place::Second;
@@ -153,10 +157,10 @@ fn count(order: &mut Order, payment: &Payment, bid: &Bid<'_>, check: OrderCheck,
         || order.stakes().all(|(_, stake)| stake.is_old || stake.is_gone());
     if !completes || is_kept || (was_paid && !is_sale_of_its_own) {
         Outcome::Counts
-    } else if has_fulfilled || is_all_old || (order.is_fulfilled && !is_sale_of_its_own) {
+    } else if has_fulfilled || is_all_old || (!order.fulfilled_for.is_empty() && !is_sale_of_its_own) {
         Outcome::Completes
     } else {
-        order.is_fulfilled = true;
+        order.fulfilled_for.push(bid.key.clone());
         Outcome::Fulfils
     }
 }
@@ -211,7 +215,7 @@ fn without_order(payment: &Payment, input: &DecisionInput<'_>) -> Role {
     let Some(stake) = payment.stake() else {
         let check = if payment.is_renewal() { OrderCheck::Renewal } else { OrderCheck::Unregistered };
         let hold = first_unreleased(payment, &missing).filter(|_| may_be_another_shops && payment.is_renewal());
-        return hold.unwrap_or(Role::Granted(Grant(Outcome::Completes, check)));
+        return hold.unwrap_or(Role::granted(Outcome::Completes, check));
     };
     let needs_reference = input.orders.required || may_be_another_shops;
     let patience = match evidence.labels.awaits_reference {
@@ -224,7 +228,7 @@ fn without_order(payment: &Payment, input: &DecisionInput<'_>) -> Role {
     let check = if needs_reference { OrderCheck::Overridden } else { OrderCheck::Unregistered };
     Role::wait(payment, patience, input.now)
         .or_else(|| first_unreleased(payment, &missing).filter(|_| needs_reference))
-        .unwrap_or(Role::Granted(Grant(outcome, check)))
+        .unwrap_or(Role::granted(outcome, check))
 }
 
 /// The shop needs the reference to know whose access to grant, and it may come in the checkout's own event.

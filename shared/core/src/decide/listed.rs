@@ -15,17 +15,14 @@ const FOUND: &str = "found by catching up";
 impl ListEntry {
     /// What it says, if that is more than that money moved.
     pub fn observation(&self) -> Option<&Observation> {
-        match self {
-            Self::Whole(seen) | Self::Event(_, seen) => Some(seen),
-            Self::Steps(steps) => steps.first(),
-            Self::Movement(..) => None,
-        }
+        self.observations().first()
     }
 
     fn observations(&self) -> &[Observation] {
         match self {
+            Self::Whole(seen) | Self::Event(_, seen) => std::slice::from_ref(seen),
             Self::Steps(steps) => steps,
-            _ => self.observation().map(std::slice::from_ref).unwrap_or_default(),
+            Self::Movement(..) => &[],
         }
     }
 

@@ -92,9 +92,14 @@ pub(super) fn plan(payment: &mut Payment, role: &Role, input: &DecisionInput<'_>
 
 fn unfinished_work(payment: &Payment, role: &Role, input: &DecisionInput<'_>) -> Vec<Unfinished> {
     let mut work = Vec::new();
-    // A held claim is only rechecked, unless it is held over a doubt that a few more lookups will end.
-    let is_doubting = matches!(input.lookup, LookupOutcome::Found(_)) && payment.evidence.doubts_a_lookup();
-    let is_claim_retried = payment.evidence.mismatch.is_none() && (is_doubting || !has_hold_for_a_lookup(payment));
+    // A held claim is only rechecked, unless more lookups are likely to settle it. Rechecks end, and an outage that
+    // outlasted them would leave every payment of those days to an operator.
+    let may_be_settled = match input.lookup {
+        LookupOutcome::Found(_) => payment.evidence.doubts_a_lookup(),
+        LookupOutcome::Failed(error) => matches!(error, LookupError::Failed(..) | LookupError::RateLimited(_)),
+        LookupOutcome::Trusted | LookupOutcome::NotConfigured => false,
+    };
+    let is_claim_retried = payment.evidence.mismatch.is_none() && (may_be_settled || !has_hold_for_a_lookup(payment));
     if is_claim_retried && let Some(since) = payment.evidence.claims.since {
         work.push(Unfinished { since, until: Some(since + input.timing.hold_after()) });
     }

@@ -34,12 +34,16 @@ fn adopt(order: &mut Order) {
         match member.place.clone() {
             Place::Counted(stake, _) if stake.is_refunded() => continue,
             Place::Counted(stake, _) => earlier.push((member.key.clone(), stake, false)),
-            Place::Alone(stake, _) => earlier.push((member.key.clone(), stake, true)),
+            Place::Alone(stake, _) => {
+                let has_completed_alone = stake.portion != Portion::Share;
+                order.fulfilled_for.extend((has_completed_alone && !stake.is_old).then(|| member.key.clone()));
+                earlier.push((member.key.clone(), stake, has_completed_alone));
+            }
             _ => continue,
         }
         member.place = Place::Waiting;
     }
-    for (key, stake, was_alone) in &earlier {
+    for (key, stake, has_completed_alone) in &earlier {
         let bid = Bid { key, stake, is_told: true, bound: None };
         let objection = bid.as_second_payment(order).or_else(|| bid.as_wrong_price(order));
         if objection.is_some() && !stake.is_old {
@@ -52,9 +56,8 @@ fn adopt(order: &mut Order) {
         let check = if stake.is_old { OrderCheck::Unregistered } else { bid.check(order) };
         order.set_place(key, Place::Counted(stake.clone(), check));
         // Shares that only now add up complete the order in a decision of their own, which tells the shop.
-        if completes && order.completion.is_none() && (was_complete || *was_alone) {
+        if completes && order.completion.is_none() && (was_complete || *has_completed_alone) {
             order.completion = Some(bid.completion(order));
-            order.is_fulfilled |= *was_alone && !stake.is_old;
         }
     }
     order.complete_by_old_money();
@@ -62,9 +65,6 @@ fn adopt(order: &mut Order) {
     if order.takes_shares && order.completion.is_none() && order.stakes().any(|(_, stake)| !stake.is_gone()) {
         let seconds = order.members.iter_mut().filter(|it| it.kind == Kind::Payment && it.place == Place::Second);
         seconds.for_each(|member| member.place = Place::Waiting);
-    }
-    if let Some(payer) = payer.filter(|payer| order.is_fulfilled && order.check_of(payer).is_none()) {
-        order.fulfilled_for_misfit = Some(payer);
     }
 }
 

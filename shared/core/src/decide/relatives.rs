@@ -43,22 +43,10 @@ pub(crate) fn meet_subscription(payment: &mut Payment, subscription: &mut Parent
         Some(reference) => subscription.name(reference),
         None => inherit_reference(payment, subscription),
     }
-    // Where no invoice says which cycle it pays, the first payment to bring money is the first.
-    if is_paid_for_an_unknown_cycle(payment) && !subscription.claim_as_payer(&payment.key.payment_id) {
-        payment.evidence.about.origin = Some(Origin::Renewal);
-    }
-}
-
-pub(crate) fn is_paid_for_an_unknown_cycle(payment: &Payment) -> bool {
+    // Mercado Pago may give neither a bill's number nor a count. Still only one bill of a subscription is its first.
     let is_cycle_known = matches!(payment.evidence.about.origin, Some(Origin::Invoice | Origin::Renewal));
-    payment.evidence.confirmed().is_paid() && !payment.told.is_paid() && !is_cycle_known
-}
-
-/// `payer` has paid this payment's order. If it was imported, or told before subscriptions were, it names none.
-pub(crate) fn follow_earlier_cycle(payment: &mut Payment, payer: &Payment) {
-    let is_sibling = payer.key.provider == payment.key.provider && payer.key != payment.key;
-    if is_sibling && (payer.evidence.about == Default::default() || subscription_of(payer) == subscription_of(payment))
-    {
+    let is_new_money = payment.evidence.confirmed().is_paid() && !payment.told.is_paid();
+    if is_new_money && !is_cycle_known && !subscription.claim_as_payer(&payment.key.payment_id) {
         payment.evidence.about.origin = Some(Origin::Renewal);
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::Timestamp;
 use crate::model::hold::Objection;
-use crate::model::order::Grant;
+use crate::model::order::{Grant, Outcome};
 use crate::model::payment::Payment;
+use crate::{OrderCheck, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Role {
@@ -18,6 +18,10 @@ pub(crate) enum Role {
 }
 
 impl Role {
+    pub(super) fn granted(outcome: Outcome, check: OrderCheck) -> Self {
+        Self::Granted(Grant { outcome, check, changes_order: false })
+    }
+
     pub(crate) fn grant(&self) -> Option<Grant> {
         if let Self::Granted(grant) = self { Some(*grant) } else { None }
     }

@@ -11,7 +11,8 @@ pub(crate) const NOT_ASKED_FOR: &str = "not_asked_for";
 /// The reason to ignore a payment whose money is told under another id.
 pub(super) const COUNTED_ELSEWHERE: &str = "counted_elsewhere";
 
-pub(crate) fn settle(payment: &mut Payment, input: &DecisionInput<'_>) {
+/// Gives the reason to ignore it, if there is one.
+pub(crate) fn settle(payment: &mut Payment, input: &DecisionInput<'_>) -> Option<&'static str> {
     let reason = reason_to_ignore(payment, input);
     payment.ignored = reason.map(|reason| (reason.to_owned(), input.now + input.timing.keep_notifications()));
     if let Some(reason) = reason {
@@ -20,6 +21,7 @@ pub(crate) fn settle(payment: &mut Payment, input: &DecisionInput<'_>) {
     } else {
         takeover::settle(payment, input);
     }
+    reason
 }
 
 pub(crate) fn order_of(payment: &Payment) -> Option<&Reference> {
@@ -27,7 +29,7 @@ pub(crate) fn order_of(payment: &Payment) -> Option<&Reference> {
 }
 
 /// Why the payment is none of this shop's business. Once the shop has been told that it is paid, it always is.
-pub(crate) fn reason_to_ignore(payment: &Payment, input: &DecisionInput<'_>) -> Option<&'static str> {
+fn reason_to_ignore(payment: &Payment, input: &DecisionInput<'_>) -> Option<&'static str> {
     let evidence = &payment.evidence;
     let has_other_prefix = |reference: &Reference| !reference.as_str().starts_with(&input.orders.reference_prefix);
     if payment.told.is_paid() {

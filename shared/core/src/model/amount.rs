@@ -5,8 +5,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::Currency;
 
@@ -27,8 +27,7 @@ const TEXT_BYTES_MAX: usize = 80;
 /// assert_eq!(amount.to_string(), "95.00");
 /// # Ok::<(), paylatch_core::BadAmount>(())
 /// ```
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Default, SerializeDisplay, DeserializeFromStr)]
 pub struct Amount {
     units: u128,
     shown_decimals: u32,
@@ -172,19 +171,5 @@ impl Ord for Amount {
 impl std::iter::Sum for Amount {
     fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
         amounts.fold(Self::ZERO, Self::saturating_add)
-    }
-}
-
-impl From<Amount> for String {
-    fn from(amount: Amount) -> Self {
-        amount.to_string()
-    }
-}
-
-impl TryFrom<String> for Amount {
-    type Error = BadAmount;
-
-    fn try_from(text: String) -> Result<Self, BadAmount> {
-        text.parse()
     }
 }

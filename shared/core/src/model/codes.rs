@@ -1,7 +1,8 @@
 //! The closed sets of words that shops, operators and stored items use. A code never changes once released.
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, IntoStaticStr, VariantArray};
+use serde::Serialize;
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// A word that is not one of a set's codes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,9 +15,9 @@ macro_rules! codes {
     ($($(#[$meta:meta])* pub enum $name:ident $values:tt)+) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
-        #[serde(into = "&'static str", try_from = "String")]
-        #[strum(serialize_all = "snake_case")]
+        #[derive(Serialize, DeserializeFromStr, Display, EnumString, IntoStaticStr, VariantArray)]
+        #[serde(into = "&'static str")]
+        #[strum(serialize_all = "snake_case", parse_err_ty = UnknownCode, parse_err_fn = unknown::<Self>)]
         #[non_exhaustive]
         pub enum $name $values
 
@@ -27,22 +28,6 @@ macro_rules! codes {
             /// Its stable code, as in JSON.
             pub fn code(self) -> &'static str {
                 self.into()
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = UnknownCode;
-
-            fn from_str(text: &str) -> Result<Self, UnknownCode> {
-                parse(text)
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = UnknownCode;
-
-            fn try_from(text: String) -> Result<Self, UnknownCode> {
-                parse(&text)
             }
         }
     )+};
@@ -177,6 +162,9 @@ codes! {
         /// Its plans, its period, its trial or its planned end have changed.
         #[strum(serialize = "subscription.changed")]
         SubscriptionChanged,
+        /// Money that the shop knows of now counts differently toward its order. No money has moved.
+        #[strum(serialize = "order.changed")]
+        OrderChanged,
     }
 
     /// Where an order stands, over all of its payments.
@@ -359,8 +347,6 @@ impl Status {
     }
 }
 
-fn parse<T: VariantArray + Copy + Into<&'static str>>(text: &str) -> Result<T, UnknownCode> {
-    let values = || T::VARIANTS.iter().copied();
-    let found = values().find(|value| (*value).into() == text);
-    found.ok_or_else(|| UnknownCode(values().map(T::into).collect::<Vec<_>>().join(", ")))
+fn unknown<T: VariantArray + Copy + Into<&'static str>>(_: &str) -> UnknownCode {
+    UnknownCode(T::VARIANTS.iter().copied().map(T::into).collect::<Vec<_>>().join(", "))
 }

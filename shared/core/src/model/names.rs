@@ -99,7 +99,7 @@ fn code(text: String) -> Result<String, BadName> {
 }
 
 /// The size of a text inside a JSON string, where a control character takes up to six bytes.
-pub(crate) fn stored_bytes(text: &str) -> usize {
+fn stored_bytes(text: &str) -> usize {
     serde_json::Value::from(text).to_string().len() - 2
 }
 

@@ -28,10 +28,9 @@ pub(crate) struct Order {
     /// Oldest first.
     pub(crate) members: Vec<Member>,
     pub(crate) completion: Option<Completion>,
-    /// The shop has been told to fulfil it. Only a refund of all its money, or an operator, has that told again.
-    pub(crate) is_fulfilled: bool,
-    /// The payment that it was fulfilled for, if a late registration has since found that it does not fit.
-    pub(crate) fulfilled_for_misfit: Option<PaymentKey>,
+    /// The payments for which the shop has been told to fulfil it. Only a refund of all their money, or an operator,
+    /// has that told again.
+    pub(crate) fulfilled_for: Vec<PaymentKey>,
     /// The subscription that is running for it.
     pub(crate) subscriber: Option<PaymentKey>,
     /// Counts the changes to its money.
@@ -85,7 +84,12 @@ pub(crate) enum Place {
 
 /// What an order makes of money that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Grant(pub(crate) Outcome, pub(crate) OrderCheck);
+pub(crate) struct Grant {
+    pub(crate) outcome: Outcome,
+    pub(crate) check: OrderCheck,
+    /// The order's status or totals have changed with it, so some effect has to carry them.
+    pub(crate) changes_order: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -106,8 +110,7 @@ impl Order {
             takes_shares: false,
             members: Vec::new(),
             completion: None,
-            is_fulfilled: false,
-            fulfilled_for_misfit: None,
+            fulfilled_for: Vec::new(),
             subscriber: None,
             version: 0,
             timeline: Timeline::default(),
@@ -190,7 +193,7 @@ impl Order {
     pub(crate) fn commitments(&self) -> impl PartialEq + use<> {
         let has_money = |member: &&Member| matches!(member.place, Place::Counted(..) | Place::Alone(..));
         let places: Vec<_> = self.members.iter().filter(has_money).map(|member| member.place.clone()).collect();
-        (places, self.completion.clone(), self.is_fulfilled, self.subscriber.clone())
+        (places, self.completion.clone(), self.fulfilled_for.clone(), self.subscriber.clone())
     }
 
     pub(crate) fn currency(&self) -> Option<&Currency> {

@@ -98,6 +98,8 @@ pub(crate) enum Change {
     Captured(Amount),
     Refunded(Amount),
     Dispute(String, Standing),
+    /// Its order's status or totals. Every other effect carries them too.
+    Order,
     Notice(UntoldNotice),
     Subscription(SubscriptionState),
     Held(Objection),
@@ -162,7 +164,7 @@ impl Told {
         match (change.clone(), &mut self.progress) {
             (Change::Held(hold), _) => _ = self.holds.insert(hold.reason),
             (Change::HoldEnded(reason), _) => _ = self.holds.remove(&reason),
-            (Change::Notice(_), _) => {}
+            (Change::Notice(_) | Change::Order, _) => {}
             (Change::ImportUndone, Progress::Paid(Paid { part: Part::Imported, .. })) => {
                 self.progress = Progress::Nothing;
             }

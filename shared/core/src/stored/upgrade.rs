@@ -204,7 +204,7 @@ fn seat(order: &mut Order, member: &OldMember, payment: Option<&Payment>) {
     let place = match (paid, stake) {
         _ if has_moved => Place::Left,
         (Some(paid), Some(stake)) if member.share.is_some() || stake.is_refunded() => {
-            order.is_fulfilled |= fulfils && paid.part == Part::Whole;
+            order.fulfilled_for.extend((fulfils && paid.part == Part::Whole).then(|| member.key.clone()));
             if fulfils && order.completion.is_none() {
                 let total = stake.paid.filter(|_| !order.is_share(&stake));
                 order.completion = Some(Completion { by: member.key.clone(), total });

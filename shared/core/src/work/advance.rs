@@ -183,9 +183,8 @@ impl Pipeline {
         let before = row.record.clone();
         absorb::absorb(&mut row.record, &input);
         Box::pin(self.meet_relatives(&mut row.record, &before, &input)).await?;
-        scope::settle(&mut row.record, &input);
+        let ignored_for = scope::settle(&mut row.record, &input);
         self.inform_subscription(&row.record, &before, &input).await?;
-        let ignored_for = scope::reason_to_ignore(&row.record, &input);
         let due = if let Caller::Consumer { waiter, .. } = turn.caller { waiter.lease.until } else { turn.deadline };
         if !Box::pin(self.allot_and_conclude(row, &input, due)).await? {
             return Ok(ControlFlow::Break(Round::Lost));

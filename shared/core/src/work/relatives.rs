@@ -36,7 +36,6 @@ impl Pipeline {
         }
         if let Some(id) = relatives::subscription_of(payment).filter(|_| relatives::needs_its_subscription(payment)) {
             self.meet_parent(payment, &id, input, relatives::meet_subscription).await?;
-            self.look_for_earlier_cycle(payment).await?;
         }
         Ok(())
     }
@@ -93,17 +92,6 @@ impl Pipeline {
             self.edit_parent(&key, |parent| parent.name(&reference)).await?;
         }
         (_, *payment) = self.edit_parent(&key, meet_afresh).await?;
-        Ok(())
-    }
-
-    async fn look_for_earlier_cycle(&self, payment: &mut Payment) -> Result<(), Error> {
-        let reference = payment.reference().filter(|_| relatives::is_paid_for_an_unknown_cycle(payment));
-        let Some(order) = self.load_order(reference).await? else { return Ok(()) };
-        for payer in
-            self.members_of(&order).await?.iter().filter(|it| order.check_of(&it.key).is_some() && it.told.is_paid())
-        {
-            relatives::follow_earlier_cycle(payment, payer);
-        }
         Ok(())
     }
 

@@ -100,7 +100,7 @@ impl Inquiry<'_> {
         } else if let Some(invoice) = known.invoice.filter(|_| known.origin == Some(Origin::Invoice)) {
             self.find_prices(&mut seen, invoice).await?;
         }
-        seen.has_unread_prices = seen.stage == Some(Stage::Paid) && !known.has_prices && !known.is_told_as_paid;
+        seen.has_unread_prices = seen.stage == Some(Stage::Paid) && !known.is_told_as_paid;
         // A session is also complete and unpaid if a second card was authorised after the intent was read.
         if seen.stage != own_stage && self.intent_alone(id).await?.stage != own_stage {
             seen.stage = own_stage;

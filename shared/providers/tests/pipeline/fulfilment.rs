@@ -7,6 +7,7 @@ use paylatch_sandbox::{Payment, Provider, Step};
 use serde_json::json;
 
 use crate::late_orders::register_partial;
+use crate::orders::bind;
 use crate::world::fixtures::adyen_item;
 use crate::world::{HOUR, MINUTE, Reply, World, key, operator};
 
@@ -331,4 +332,75 @@ fn an_old_payment_that_is_heard_of_late_fulfils_nothing_beside_money_that_was_ke
     release(&world, &pays(&world, 3000), false);
     world.announce(&late_news);
     assert_eq!((world.order(ORDER).paid, world.fulfilled().len()), (true, 0));
+}
+
+#[test]
+fn the_shop_hears_when_money_that_it_knows_of_counts_again() {
+    let remedies: [(fn(&World, &Payment), _); 3] = [
+        (|world, payment| release(world, payment, true), "paid 100 0 0"),
+        (|world, payment| release(world, payment, false), "part_paid 100 0 0"),
+        (|world, _| world.register(ORDER, "100", "EUR"), "paid 100 0 0"),
+    ];
+    for (remedy, state) in remedies {
+        let world = World::new();
+        let payment = pays(&world, 10_000);
+        world.register(ORDER, "500", "EUR");
+        assert_eq!(newest(&world), "unpaid 0 0 0");
+
+        remedy(&world, &payment);
+        world.retry(&payment);
+        assert_eq!(world.told(), ["payment.paid 100", "payment.held order_mismatch", "order.changed"]);
+        assert_eq!((newest(&world).as_str(), world.fulfilled().len()), (state, 1));
+    }
+}
+
+#[test]
+fn the_shop_hears_of_an_amount_that_is_first_stated_after_its_payment() {
+    let world = World::new();
+    let mut payment = unpaid(&world, Provider::Hiboupay, 10_000);
+    bind(&world, &payment, ORDER, |_| {});
+    world.announce(&world.pay(&mut payment));
+    assert_eq!(newest(&world), "paid ? ? ?");
+
+    world.set_up_hiboupay_lookup();
+    world.set("hiboupay.reconcile", json!({ "fields": { "amount": "/amount", "currency": "/currency" } }));
+    world.api(&payment, [Reply::with(json!({ "amount": "100", "currency": "EUR" }))]);
+    world.retry(&payment);
+    assert_eq!(world.told(), ["payment.paid", "order.changed"]);
+    assert_eq!(newest(&world), "paid 100 0 0");
+}
+
+#[test]
+fn money_that_was_shipped_for_a_second_time_keeps_its_order_fulfilled() {
+    let world = World::new();
+    let mut first = pays(&world, 10_000);
+    release(&world, &pays(&world, 10_000), true);
+    world.play(&mut first, &[Step::Refund { cents: 10_000 }]);
+    world.register(ORDER, "120", "EUR");
+    pays(&world, 12_000);
+    assert_eq!((world.order(ORDER).paid, world.fulfilled().len()), (true, 2));
+}
+
+#[test]
+fn shares_of_a_repeated_reference_fulfil_it_once_when_it_is_registered() {
+    let world = World::new();
+    world.set("orders", json!({ "repeat_references": true }));
+    for cents in [6000, 4000] {
+        let mut share = unpaid(&world, Adyen, cents);
+        bind(&world, &share, ORDER, |binding| binding.partial = true);
+        world.announce(&world.pay(&mut share));
+    }
+    assert!(world.fulfilled().is_empty());
+    world.register(ORDER, "100", "EUR");
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1));
+}
+
+#[test]
+fn a_repeated_reference_that_turns_out_to_take_shares_is_not_fulfilled_again() {
+    let world = World::new();
+    world.set("orders", json!({ "repeat_references": true }));
+    pays(&world, 2000);
+    register_partial(&world, ORDER, "100", "EUR");
+    pays(&world, 8000);
+    assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1));
 }

@@ -84,7 +84,7 @@ fn an_imported_payment_is_never_linked_or_told_as_paid() {
         world.play(&mut payment, &[Step::Refund { cents: 200 }; 10]);
         bind(&world, &payment, "basket", |_| {});
         world.run_for(HOUR);
-        assert_eq!(world.told(), ["payment.refunded 2"; 10], "{first_answer:?}");
+        assert_eq!(world.told(), [&["payment.refunded 2"; 10][..], &["order.changed"]].concat(), "{first_answer:?}");
     }
 }
 
@@ -140,7 +140,8 @@ fn a_payment_that_its_order_turned_down_can_be_released_or_moved_and_its_refunds
 
     let (world, payment) = turned_down();
     world.release(&payment);
-    assert_eq!((world.order(&payment.reference).paid, world.told().len()), (true, 2));
+    assert!(world.order(&payment.reference).paid);
+    assert_eq!(world.told()[2..], ["order.changed"]);
 
     let (world, payment) = turned_down();
     world.register(&payment.reference, "100", &payment.currency);
@@ -197,7 +198,7 @@ fn a_share_that_is_bound_after_it_was_told_is_linked_only_if_it_completes_the_or
         assert!(!world.order("basket").paid);
         bind(&world, &share, "basket", |binding| binding.partial = true);
     }
-    assert_eq!(world.told(), ["payment.paid 20", "payment.paid 80", "payment.linked 80"]);
+    assert_eq!(world.told(), ["payment.paid 20", "order.changed", "payment.paid 80", "payment.linked 80"]);
     assert!(world.order("basket").paid);
 }
 

@@ -150,7 +150,7 @@ fn an_import_counts_an_adyen_refund_that_has_already_come_once() {
     import(&world, &payment);
     world.outwait();
 
-    assert_eq!(world.told(), ["payment.held order_mismatch"]);
+    assert_eq!(world.told(), ["payment.held order_mismatch", "order.changed"]);
 }
 
 #[test]

@@ -157,3 +157,20 @@ fn a_lower_total_that_earlier_failures_explain_is_believed_once_lookups_insist()
     world.run_for(HOUR);
     assert_eq!(world.refunded_at_the_shop(), cents(0));
 }
+
+#[test]
+fn a_webhook_with_a_lower_refunded_total_waits_for_a_lookup_that_works() {
+    let world = World::new();
+    let mut payment = world.payment(Stripe);
+    world.play(&mut payment, &[CAPTURE, Step::Refund { cents: 10_000 }]);
+    world.run_for(HOUR);
+    // The failure's webhooks are lost, and so is the next refund's own.
+    let events = world.happen(&mut payment, &[Step::FailRefund, Step::Refund { cents: 500 }]);
+    world.api(&payment, [Reply::Status(503)]);
+    world.announce(events.iter().rfind(|event| event.name == "charge.refunded").unwrap());
+    world.run_for(HOUR);
+
+    world.api(&payment, [Reply::Truth]);
+    world.run_for(3 * HOUR);
+    assert_eq!(world.refunded_at_the_shop(), cents(500));
+}

@@ -89,3 +89,20 @@ fn a_release_does_not_overtake_a_stored_refund() {
     world.run_for(HOUR);
     assert_eq!(world.told(), ["payment.held order_mismatch", "payment.returned 100"]);
 }
+
+#[test]
+fn an_outage_that_outlasts_the_rechecks_needs_no_operator() {
+    for trouble in [Reply::Status(503), Reply::Status(429)] {
+        let world = World::new();
+        world.set("timing", json!({ "hold_after": 600, "watch_for": 600, "recheck": [300] }));
+        let (payment, paid) = world.paid(Stripe);
+        world.api(&payment, [trouble]);
+        world.announce(&paid);
+        world.run_for(2 * HOUR);
+        assert_eq!(world.hold(&payment), Some("unconfirmed"));
+
+        world.api(&payment, [Reply::Truth]);
+        world.run_for(2 * HOUR);
+        assert_eq!(world.told(), ["payment.held unconfirmed", "payment.paid 100"]);
+    }
+}

@@ -6,7 +6,7 @@ use crate::decide::input::{DecisionInput, LookupOutcome, ReadNotification};
 use crate::decide::takeover;
 use crate::model::evidence::{Evidence, PartIds, Trigger, Verdict};
 use crate::model::payment::Payment;
-use crate::{Field, Known, NoticeKind, Observation, OrderCheck, Stage, Step, Timestamp};
+use crate::{Field, Known, NoticeKind, Observation, OrderCheck, Refunded, Stage, Step, Timestamp};
 
 /// A webhook usually comes within this of the change that it announces.
 const PROMPT: Duration = Duration::from_secs(10);
@@ -23,6 +23,11 @@ pub(crate) fn take_in(payment: &mut Payment, notification: &ReadNotification) {
                 Some("the payment has more operations or disputes than can be kept".to_owned());
         }
         Ok(seen) => {
+            // It may be late. Or a refund has failed, and that webhook was lost.
+            if matches!(seen.refunded, Some(Refunded::Total(total)) if !total.is_zero() && total < evidence.refunded())
+            {
+                evidence.claims.add_hint();
+            }
             take_labels(payment, seen);
             payment.evidence.describe(seen, at);
             payment.evidence.claim_money(seen);
@@ -99,7 +104,6 @@ pub(crate) fn known_with<'a>(
         paid_until: evidence.about.lasting.paid_until,
         dispute_ids: &ids.dispute_ids,
         refund_ids: &ids.refund_ids,
-        has_prices: !evidence.about.prices.is_empty(),
         wants_prices: evidence.about.has_unread_prices && payment.allotment.waiting_since.is_some(),
     }
 }

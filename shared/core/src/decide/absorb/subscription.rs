@@ -24,9 +24,8 @@ pub(super) fn absorb(record: &mut Payment, input: &DecisionInput<'_>) {
         LookupOutcome::Found(found) => follow_lookup(record, found, input),
         LookupOutcome::Failed(error) => {
             record.timeline.add(input.now, Step::Lookup, &format!("failed: {error}"));
-            // Only a payment has named it, and the provider shows no such subscription.
-            if *error == LookupError::NotFound && !record.evidence.subscription.has_had_webhook() {
-                record.evidence.claims.count_lookup();
+            if *error == LookupError::NotFound {
+                note_absence(&mut record.evidence);
             }
         }
         LookupOutcome::Trusted => accept_claim(&mut record.evidence, ConfirmedBy::Webhook),
@@ -73,8 +72,20 @@ fn follow_lookup(record: &mut Payment, found: &Observation, input: &DecisionInpu
     evidence.record_comparison(mismatch);
     if evidence.mismatch.is_none() {
         evidence.describe(found, input.now);
-        evidence.subscription.follow_lookup(found, input.trigger);
-        evidence.charge.confirmed_by = ConfirmedBy::Lookup;
+        if evidence.subscription.follow_lookup(found, input.trigger) {
+            evidence.charge.confirmed_by = ConfirmedBy::Lookup;
+        }
+    }
+}
+
+/// Nobody is asked to release a subscription that no lookup will ever show. Only a payment may have named it, or the
+/// provider shows it only under the id of a customer who is erased. The shop must still hear of such a one's end.
+fn note_absence(evidence: &mut Evidence) {
+    if evidence.labels.is_erased || !evidence.subscription.has_had_webhook() {
+        evidence.claims.count_lookup();
+    }
+    if evidence.labels.is_erased && evidence.subscription.is_claimed_ended() {
+        accept_claim(evidence, ConfirmedBy::Webhook);
     }
 }
 

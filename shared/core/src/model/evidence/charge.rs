@@ -84,11 +84,6 @@ impl Charge {
         joined.goes_beyond(&self.confirmed)
     }
 
-    pub(super) fn count_with(&self, seen: &Observation) -> usize {
-        let said = ChargeFacts::of(seen);
-        self.claimed.count_with(&said).max(self.confirmed.count_with(&said))
-    }
-
     pub(crate) fn claim(&mut self, seen: &Observation) {
         if !self.undoing.note_webhook(seen) {
             return;

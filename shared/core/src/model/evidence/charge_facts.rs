@@ -23,7 +23,7 @@ pub(crate) struct ChargeFacts {
     /// The highest captured total that was stated or presumed.
     #[serde(rename = "captured")]
     captured_total: Option<Amount>,
-    captures: Operations,
+    pub(super) captures: Operations,
     /// The authorisation was released.
     is_released: bool,
 }
@@ -176,10 +176,6 @@ impl ChargeFacts {
     pub(super) fn goes_beyond(&self, other: &Self) -> bool {
         let has_other_outcome = self.stage() > Some(Stage::ActionRequired) && self.stage() != other.stage();
         self.captured_total > other.captured_total || has_other_outcome
-    }
-
-    pub(super) fn count_with(&self, other: &Self) -> usize {
-        self.captures.count_with(&other.captures)
     }
 
     pub(crate) fn imported(amount: Option<Amount>, currency: Option<Currency>, captured: Option<Amount>) -> Self {

@@ -53,7 +53,7 @@ impl Claims {
             }
         }
         if seen.is_hint() {
-            self.hints = self.hints.saturating_add(1);
+            self.add_hint();
         }
         // A refund that a lookup shows may be an earlier one than this, so no change counts as explaining it.
         if seen.has_unstated_refund() {
@@ -81,6 +81,10 @@ impl Claims {
 
     pub(crate) fn count_lookup(&mut self) {
         self.lookups_left = self.lookups_left.saturating_sub(1);
+    }
+
+    pub(crate) fn add_hint(&mut self) {
+        self.hints = self.hints.saturating_add(1);
     }
 
     pub(crate) fn explain_one_hint(&mut self) {

@@ -58,24 +58,18 @@ impl Disputes {
         self.confirmed.values().filter(|standing| standing.stage.is_lost()).map(|standing| standing.amount)
     }
 
-    pub(super) fn count_with(&self, seen: &Observation) -> usize {
-        let said = named_in(seen);
-        let count = |known: &ById| known.len() + said.keys().filter(|id| !known.contains_key(*id)).count();
-        count(&self.claimed).max(count(&self.confirmed))
-    }
-
     pub(crate) fn claim(&mut self, seen: &Observation) {
         let named = self.identify(seen);
         if named.is_empty() {
             return;
         }
-        match self.claimed_as_of.zip(seen.as_of) {
-            Some((known, said)) if said < known => return,
-            Some((known, said)) if said > known => {
+        match Recency::of(seen.as_of, self.claimed_as_of) {
+            Recency::Older => return,
+            Recency::Newer => {
                 self.claimed.extend(named);
                 self.is_claim_newer = true;
             }
-            _ => join(&mut self.claimed, &named),
+            Recency::Unknown => join(&mut self.claimed, &named),
         }
         self.claimed_as_of = self.claimed_as_of.max(seen.as_of);
     }

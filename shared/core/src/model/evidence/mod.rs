@@ -84,8 +84,11 @@ impl Evidence {
     }
 
     pub(crate) fn has_room_for(&self, seen: &Observation) -> bool {
-        let operations = self.charge.count_with(seen) + self.refunds.count_with(seen);
-        operations <= OPERATIONS_MAX && self.disputes.count_with(seen) <= DISPUTES_MAX
+        let mut heard = self.clone();
+        heard.claim_money(seen);
+        heard.accept_claims();
+        let operations = heard.confirmed().captures.count() + heard.refunds.confirmed.operations.count();
+        operations <= OPERATIONS_MAX && heard.disputes.confirmed.len() <= DISPUTES_MAX
     }
 
     /// Takes what describes the payment and is not known yet. Even a late or a doubtful statement is good for that.

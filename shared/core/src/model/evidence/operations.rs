@@ -53,9 +53,8 @@ impl Operations {
         }
     }
 
-    /// How many there would be after joining `other`.
-    pub(super) fn count_with(&self, other: &Self) -> usize {
-        self.0.len() + other.0.keys().filter(|id| !self.0.contains_key(*id)).count()
+    pub(super) fn count(&self) -> usize {
+        self.0.len()
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -38,7 +38,7 @@ struct UnstatedRefund {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
     stated_total: Amount,
-    operations: Operations,
+    pub(super) operations: Operations,
 }
 
 /// What a lookup did to the confirmed total.
@@ -74,11 +74,6 @@ impl Refunds {
         // A total above the named refunds holds one that no webhook named, and may still lack the one just claimed.
         let is_unexplained = !self.announced().is_zero() && self.announced() != refunded;
         is_unexplained || !self.claimed_failures.is_zero() || self.claimed.stated_total > refunded
-    }
-
-    pub(super) fn count_with(&self, seen: &Observation) -> usize {
-        let said = Operations::of(seen, Direction::Refund);
-        self.claimed.operations.count_with(&said).max(self.confirmed.operations.count_with(&said))
     }
 
     pub(crate) fn claim(&mut self, seen: &Observation) {
@@ -204,8 +199,7 @@ impl Refunds {
     /// Refunds that a lookup has borne out stay by id, or the next would seem to be the only one.
     pub(crate) fn drop_claims(&mut self) {
         self.claimed.operations.keep_within(self.confirmed.total());
-        self.claimed.stated_total = Amount::ZERO;
-        self.claimed_failures = Amount::ZERO;
+        self.close_claims();
     }
 
     /// Records refunds that the merchant dealt with before, as events that later events are added to.

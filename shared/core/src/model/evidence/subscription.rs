@@ -66,6 +66,10 @@ impl Subscription {
         self.claimed.is_some_and(|claimed| claimed != self.confirmed && claimed != Status::Pending)
     }
 
+    pub(crate) fn is_claimed_ended(&self) -> bool {
+        self.claimed == Some(Status::Ended)
+    }
+
     pub(crate) fn has_had_webhook(&self) -> bool {
         self.claimed_as_of.is_some()
     }
@@ -78,7 +82,7 @@ impl Subscription {
     pub(crate) fn claim(&mut self, seen: &Observation) -> bool {
         let recency = Recency::of(seen.as_of, self.claimed_as_of);
         // The last change and the end often fall within one second of the provider's clock.
-        let is_past_the_end = self.claimed == Some(Status::Ended) && recency != Recency::Newer;
+        let is_past_the_end = self.is_claimed_ended() && recency != Recency::Newer;
         if recency == Recency::Older || is_past_the_end {
             return false;
         }
@@ -113,12 +117,13 @@ impl Subscription {
         !has_stopped(self.confirmed) && !self.claimed.is_some_and(has_stopped)
     }
 
-    pub(crate) fn follow_lookup(&mut self, found: &Observation, trigger: Trigger) {
+    /// Gives whether the lookup is believed.
+    pub(crate) fn follow_lookup(&mut self, found: &Observation, trigger: Trigger) -> bool {
         let recency = Recency::of(found.as_of, self.confirmed_as_of);
         let is_before_the_start =
             found.subscription_status == Some(Status::Pending) && self.confirmed != Status::Pending;
         if recency == Recency::Older || is_before_the_start {
-            return;
+            return false;
         }
         self.confirmed_as_of = self.confirmed_as_of.max(found.as_of);
         let status = found.subscription_status.unwrap_or(self.confirmed);
@@ -129,13 +134,14 @@ impl Subscription {
         let may_be_former_deal = self.former_deal.as_ref() == Some(&deal) && self.claimed_deal.as_ref() != Some(&deal);
         let is_vouched_for = (is_status_claimed || cannot_be_stale) && (!may_be_former_deal || status == Status::Ended);
         if !is_vouched_for && !self.sightings.insist(recency, trigger) {
-            return;
+            return false;
         }
         self.confirm(status, deal);
         // A provider moves the period on when it bills, whether or not the bill is paid.
         if status == Status::Active {
             self.paid_until = self.paid_until.max(found.particulars.paid_until);
         }
+        true
     }
 
     /// Takes the claim as true, with no lookup.
@@ -153,6 +159,8 @@ impl Subscription {
     fn confirm(&mut self, status: Status, deal: Deal) {
         if !self.is_status_claimed_ahead() {
             self.claimed = self.claimed.map(|_| status);
+            // The subscription has moved past that webhook, so a release must not bring back its deal.
+            self.claimed_deal.take_if(|_| status != self.confirmed);
         }
         if deal != self.deal {
             let former = std::mem::replace(&mut self.deal, deal);
@@ -176,5 +184,21 @@ mod tests {
             subscription.follow_lookup(&found, Trigger::Event);
         }
         assert_eq!(subscription.deal.plans, [Plan::new("large".to_owned(), None)]);
+    }
+
+    #[test]
+    fn a_release_does_not_bring_back_the_plan_of_a_webhook_that_lookups_have_moved_past() {
+        let said = |status, plan: &str| {
+            let mut seen = Observation { subscription_status: Some(status), ..Observation::default() };
+            seen.particulars.plans = vec![Plan::new(plan, None)];
+            seen
+        };
+        let mut subscription = Subscription::default();
+        subscription.claim(&said(Status::Active, "small"));
+        subscription.follow_lookup(&said(Status::Active, "large"), Trigger::Event);
+        while !subscription.follow_lookup(&said(Status::Paused, "large"), Trigger::Schedule) {}
+        let state = subscription.state();
+        subscription.accept_claim();
+        assert_eq!(subscription.state(), state);
     }
 }

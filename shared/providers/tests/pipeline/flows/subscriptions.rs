@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use futures::executor::block_on;
+use paylatch_core::Handled;
 use paylatch_sandbox::Provider::{self, Asaas, Mercadopago, Stripe};
 use paylatch_sandbox::{Flow, Payment, Step};
 use serde_json::json;
 
-use crate::world::{CAPTURE, HOUR, NOTHING, Reply, World, cents};
+use crate::world::{CAPTURE, HOUR, NOTHING, Reply, World, cents, key, operator};
 
 const BILLING: [Provider; 3] = [Stripe, Mercadopago, Asaas];
 const LIFE: [Step; 6] = [Step::ACTIVATE, Step::FALL_BEHIND, Step::ACTIVATE, Step::PAUSE, Step::ACTIVATE, Step::END];
@@ -178,4 +180,35 @@ fn a_release_prefers_a_lookup_that_works_again_to_what_a_failed_bill_suggests() 
     world.run_for(HOUR);
     assert_eq!(world.hold(&subscription), None);
     assert!(world.each("subscription.past_due").is_empty());
+}
+
+#[test]
+fn an_erased_subscription_that_no_lookup_shows_is_not_held_and_its_end_is_told() {
+    let world = World::new();
+    let mut subscription = world.in_flow(Stripe, Flow::Subscription);
+    world.play(&mut subscription, &[Step::ACTIVATE]);
+    world.run_for(HOUR);
+    block_on(world.pipeline.erase(&key(&subscription), &operator())).unwrap();
+    world.api_at(&format!("/v1/subscriptions/{}", subscription.id), [Reply::Status(404)]);
+
+    for step in [Step::ChangePlan, Step::END] {
+        world.play(&mut subscription, &[step]);
+        world.run_for(HOUR);
+        world.outwait();
+    }
+    assert_eq!(world.types(), ["subscription.activated", "subscription.ended"]);
+    assert_eq!(world.effect("subscription.ended")["confirmed_by"], "webhook");
+}
+
+#[test]
+fn a_bill_for_an_order_that_an_imported_payment_paid_is_no_renewal_unless_its_provider_says_so() {
+    let world = World::with_only_money();
+    let mut subscription = world.in_flow(Asaas, Flow::Subscription);
+    world.happen(&mut subscription, &[Step::ACTIVATE]);
+    let mut imported = Handled::new(key(&world.payment(Asaas)));
+    imported.reference = subscription.reference.parse().ok();
+    block_on(world.pipeline.import(&imported, &operator())).unwrap();
+
+    world.play(&mut cycle(&world, &subscription, Flow::FirstCycle), &[CAPTURE]);
+    assert_eq!(world.told(), ["payment.held order_already_paid"]);
 }
