@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
+use super::operator::{self, Operator};
 use super::{DecisionInput, LookupOutcome, ReadNotification, absorb, allot, conclude, registration, scope};
 use crate::model::evidence::Trigger;
 use crate::model::order::Order;
 use crate::model::payment::Payment;
 use crate::settings::{Also, OrderSettings, Section, Timing, TookOver};
 use crate::{
-    Amount, Dispute, DisputeStage, EffectType, Kind, Observation, Operation, OrderState, PaymentKey, Stage, Terms,
-    Timestamp,
+    Amount, Binding, Dispute, DisputeStage, EffectType, HoldReason, Kind, Observation, Operation, OrderState,
+    OrderStatus, PaymentKey, Stage, Terms, Timestamp,
 };
 
 const SEEDS: u64 = 2000;
@@ -24,6 +25,7 @@ type Webhook = (usize, Observation);
 struct Shop {
     order: Order,
     payments: Vec<Payment>,
+    repeats_references: bool,
 }
 
 fn amount(units: u64) -> Amount {
@@ -59,7 +61,7 @@ fn draw(rng: &mut Rng) -> (Shop, Vec<Webhook>) {
         webhooks.extend(news.into_iter().filter(|_| rng.u8(..3) == 0).map(|seen| (place, seen)));
     }
     rng.shuffle(&mut webhooks);
-    (Shop { order, payments }, webhooks)
+    (Shop { order, payments, repeats_references: false }, webhooks)
 }
 
 impl Shop {
@@ -74,7 +76,7 @@ impl Shop {
             live: true,
             has_only_tests: false,
             took_over: TookOver::Unset,
-            orders: &OrderSettings::default(),
+            orders: &OrderSettings { repeat_references: self.repeats_references, ..OrderSettings::default() },
             also: Some(&also),
             timing: &Timing::default(),
             now: NOW,
@@ -91,6 +93,17 @@ impl Shop {
         let mut shop = self.clone();
         webhooks.iter().for_each(|(place, seen)| shop.decide(*place, Some(seen)));
         shop
+    }
+
+    /// The payment of each effect that says to fulfil, oldest first.
+    fn shipments(&self) -> Vec<usize> {
+        let mut shipments = Vec::new();
+        for (place, payment) in self.payments.iter().enumerate() {
+            let fulfilling = payment.outbox.entries.iter().filter(|entry| entry.fulfil == Some(true));
+            shipments.extend(fulfilling.map(|entry| (entry.order.as_ref().unwrap().version, place)));
+        }
+        shipments.sort_unstable();
+        shipments.into_iter().map(|(_, place)| place).collect()
     }
 
     fn newest_order_state(&self) -> Option<OrderState> {
@@ -163,5 +176,52 @@ fn folding_the_effects_gives_what_was_told_and_the_newest_order_state_is_true() 
             assert_eq!((status, captured, refunded), told, "seed {seed}");
         }
         assert_eq!(shop.newest_order_state(), Some(shop.order.state()), "seed {seed}");
+    }
+}
+
+/// The shop registers late and wrongly, and an operator releases what is held.
+#[test]
+fn an_order_is_fulfilled_once_and_its_newest_state_is_true_whatever_people_do() {
+    for seed in 0..10 * SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut shop, webhooks) = draw(rng);
+        shop.repeats_references = rng.u8(..4) == 0;
+        for payment in shop.payments.iter_mut().filter(|_| rng.u8(..4) == 0) {
+            payment.evidence.binding = Some(Binding { partial: true, ..Binding::new(shop.order.reference.clone()) });
+        }
+        let (mut registered, mut is_kept) = (shop.order.state(), false);
+        let (mut unrefunded_shipments, mut may_ship_again) = (Vec::<usize>::new(), Vec::new());
+        for (place, seen) in &webhooks {
+            let shipments_before = shop.shipments().len();
+            let is_each_its_own = shop.repeats_references && shop.order.terms.is_none();
+            shop.decide(*place, Some(seen));
+            let terms = Terms::new(amount([60, 100, 120][rng.usize(..3)]), "EUR".parse().unwrap()).unwrap();
+            if rng.u8(..5) == 0 && registration::register(&mut shop.order, &terms, rng.bool(), NOW).is_ok() {
+                registered = shop.order.state();
+            }
+            let (held, fulfil) = (rng.usize(..shop.payments.len()), rng.bool());
+            if let Some(hold) = shop.payments[held].first_hold().filter(|_| rng.u8(..3) == 0) {
+                operator::release(&mut shop.payments[held], &Operator::new("", "").fulfilling(fulfil), NOW).unwrap();
+                may_ship_again.extend((fulfil && hold.reason == HoldReason::OrderAlreadyPaid).then_some(held));
+                is_kept |= !fulfil;
+                shop.decide(held, None);
+            }
+            for (key, _) in registration::undecided(&shop.order) {
+                shop.decide(shop.payments.iter().position(|it| it.key == key).unwrap(), None);
+            }
+
+            unrefunded_shipments.retain(|place| !shop.payments[*place].evidence.is_fully_refunded());
+            for place in shop.shipments().split_off(shipments_before) {
+                let is_allowed = unrefunded_shipments.is_empty() || may_ship_again.contains(&place) || is_each_its_own;
+                assert!(is_allowed, "seed {seed}");
+                unrefunded_shipments.push(place);
+            }
+        }
+        let state = shop.order.state();
+        assert!(state.status != OrderStatus::Paid || is_kept || !shop.shipments().is_empty(), "seed {seed}");
+        if shop.order.terms.is_some() {
+            let newest = shop.newest_order_state().into_iter().chain([registered]).max_by_key(|it| it.version);
+            assert_eq!(newest.map(|it| OrderState { version: state.version, ..it }), Some(state), "seed {seed}");
+        }
     }
 }
