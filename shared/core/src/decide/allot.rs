@@ -115,9 +115,8 @@ fn place(order: &mut Order, payment: &Payment, stake: &Stake, input: &DecisionIn
             .push(Objection::new(HoldReason::OrderMissing, "orders are required, and this one is not registered"));
     }
     if let Some(role) = wait.or_else(|| first_unreleased(payment, &objections)) {
-        if !is_counted {
-            order.set_place(key, if second.is_some() { Place::Second } else { Place::Waiting });
-        }
+        // Money that has counted so far leaves too, as when a refund fails after the price has changed.
+        order.set_place(key, if second.is_some() { Place::Second } else { Place::Waiting });
         return role;
     }
     let check = if objections.is_empty() && !payment.evidence.rulings.keeps_money_for(payment.reference()) {

@@ -404,3 +404,17 @@ fn a_repeated_reference_that_turns_out_to_take_shares_is_not_fulfilled_again() {
     pays(&world, 8000);
     assert_eq!((newest(&world).as_str(), world.fulfilled().len()), ("paid 100 0 0", 1));
 }
+
+#[test]
+fn a_refund_that_fails_after_the_price_has_changed_leaves_the_order_open_for_the_right_payment() {
+    let world = World::new();
+    let mut cheap = pays(&world, 4000);
+    world.play(&mut cheap, &[Step::Refund { cents: 4000 }]);
+    world.register(ORDER, "100", "EUR");
+    world.play(&mut cheap, &[Step::FailRefund]);
+    assert_eq!((newest(&world).as_str(), world.hold(&cheap)), ("unpaid 0 0 0", Some("order_mismatch")));
+
+    let right = pays(&world, 10_000);
+    assert_eq!((newest(&world).as_str(), world.hold(&right)), ("paid 100 0 0", None));
+    assert_eq!(world.fulfilled().len(), 1);
+}
