@@ -165,7 +165,11 @@ fn rule(evidence: &mut Evidence, hold: &Objection, verdict: Verdict) {
 fn drop_cause(evidence: &mut Evidence, hold: &Objection, is_told_as_paid: bool) {
     match hold.reason {
         HoldReason::Unreadable if hold.subject.is_none() => {
-            (evidence.claims.unreadable, evidence.claims.unknown_status, evidence.claims.hints) = (None, None, 0);
+            evidence.claims.unknown_status = None;
+            // Beside a webhook that cannot be read, a hint is other news, and is still owed a lookup.
+            if evidence.claims.unreadable.take().is_none() {
+                evidence.claims.hints = 0;
+            }
         }
         HoldReason::NotFollowed => evidence.claims.not_followed = None,
         HoldReason::NotConfigured | HoldReason::Unconfirmed | HoldReason::Mismatch => {

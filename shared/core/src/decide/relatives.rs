@@ -43,11 +43,12 @@ pub(crate) fn meet_subscription(payment: &mut Payment, subscription: &mut Parent
         Some(reference) => subscription.name(reference),
         None => inherit_reference(payment, subscription),
     }
-    // Mercado Pago may give neither a bill's number nor a count. Still only one bill of a subscription is its first.
-    let is_cycle_known = matches!(payment.evidence.about.origin, Some(Origin::Invoice | Origin::Renewal));
+    // Nothing may say which bill it is, as when an operator vouches for it. Still only one can be the first.
     let is_new_money = payment.evidence.confirmed().is_paid() && !payment.told.is_paid();
-    if is_new_money && !is_cycle_known && !subscription.claim_as_payer(&payment.key.payment_id) {
-        payment.evidence.about.origin = Some(Origin::Renewal);
+    let origin = &mut payment.evidence.about.origin;
+    let may_be_first = is_new_money && *origin != Some(Origin::Renewal);
+    if may_be_first && !subscription.claim_as_payer(&payment.key.payment_id) && *origin != Some(Origin::Invoice) {
+        *origin = Some(Origin::Renewal);
     }
 }
 

@@ -1,7 +1,7 @@
 //! A lost message changes the time at which something is told, and never what is told.
 
 use futures::executor::block_on;
-use paylatch_sandbox::Provider::{Adyen, Stripe};
+use paylatch_sandbox::Provider::{Adyen, Asaas, Stripe};
 use paylatch_sandbox::{Payment, Step};
 use serde_json::json;
 
@@ -105,4 +105,23 @@ fn an_outage_that_outlasts_the_rechecks_needs_no_operator() {
         world.run_for(2 * HOUR);
         assert_eq!(world.told(), ["payment.held unconfirmed", "payment.paid 100"]);
     }
+}
+
+#[test]
+fn dismissing_an_unreadable_webhook_does_not_drop_the_news_of_another() {
+    let world = World::new();
+    let mut payment = world.payment(Asaas);
+    world.play(&mut payment, &[CAPTURE]);
+    world.api(&payment, [Reply::Status(503)]);
+    world.happen(&mut payment, &[Step::Refund { cents: 500 }]);
+    let charges = [json!({ "id": payment.id }), json!({ "id": payment.id, "status": "CHANGED", "value": 100 })];
+    for (id, charge) in ["evt_unreadable", "evt_hint"].into_iter().zip(charges) {
+        world.accept(&world.handmade(Asaas, json!({ "id": id, "event": "PAYMENT_UPDATED", "payment": charge })));
+    }
+    world.dismiss(&payment);
+    world.run_for(HOUR);
+
+    world.api(&payment, [Reply::Truth]);
+    world.run_for(2 * HOUR);
+    assert_eq!(world.told(), ["payment.paid 100", "payment.held unreadable", "payment.refunded 5"]);
 }

@@ -122,7 +122,10 @@ impl Subscription {
         let recency = Recency::of(found.as_of, self.confirmed_as_of);
         let is_before_the_start =
             found.subscription_status == Some(Status::Pending) && self.confirmed != Status::Pending;
-        if recency == Recency::Older || is_before_the_start {
+        // However long lookups lag behind an end that an operator has accepted, they do not undo it.
+        let is_before_the_end =
+            self.confirmed == Status::Ended && self.is_claimed_ended() && found.as_of <= self.claimed_as_of;
+        if recency == Recency::Older || is_before_the_start || is_before_the_end {
             return false;
         }
         self.confirmed_as_of = self.confirmed_as_of.max(found.as_of);

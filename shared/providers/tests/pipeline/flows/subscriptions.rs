@@ -212,3 +212,23 @@ fn a_bill_for_an_order_that_an_imported_payment_paid_is_no_renewal_unless_its_pr
     world.play(&mut cycle(&world, &subscription, Flow::FirstCycle), &[CAPTURE]);
     assert_eq!(world.told(), ["payment.held order_already_paid"]);
 }
+
+#[test]
+fn lookups_that_lag_do_not_undo_an_end_that_an_operator_has_accepted() {
+    let world = World::new();
+    let mut subscription = world.in_flow(Stripe, Flow::Subscription);
+    world.play(&mut subscription, &[Step::ACTIVATE]);
+    let active = subscription.clone();
+    let path = format!("/v1/subscriptions/{}", subscription.id);
+    world.api_at(&path, [Reply::Status(500)]);
+    world.skip(HOUR);
+    world.play(&mut subscription, &[Step::END]);
+    world.outwait();
+    world.release(&subscription);
+
+    world.api_at(&path, [Reply::Truth]);
+    world.publish(&active);
+    world.retry(&subscription);
+    world.run_for(HOUR);
+    assert_eq!(world.types(), ["subscription.activated", "payment.held", "subscription.ended"]);
+}
