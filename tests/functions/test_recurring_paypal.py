@@ -167,6 +167,15 @@ def test_a_dispute_that_is_lost_during_the_first_lookup_is_no_refund(paypal: Acc
     assert "payment.returned" not in paypal.types("C1")
 
 
+def test_a_capture_that_lags_as_pending_takes_no_refund_from_its_sale(paypal: Account) -> None:
+    subscription(paypal)
+    paid = sale(paypal, "C1")
+    capture(paypal, "C1", status="PENDING")
+    paid["state"] = "refunded"
+    announce(paypal, "PAYMENT.SALE.COMPLETED", paid)
+    assert paypal.payment("C1")["timeline"][-1]["text"] == "failed: its sale is ahead of its capture"
+
+
 def test_a_subscription_is_followed_through_its_life(paypal: Account) -> None:
     announce(paypal, "BILLING.SUBSCRIPTION.ACTIVATED", subscription(paypal))
     announce(paypal, "BILLING.SUBSCRIPTION.UPDATED", subscription(paypal, plan="P-LARGE"))

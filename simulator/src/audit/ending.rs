@@ -32,6 +32,7 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         || ledger.straddles_the_takeover(story)
         || has_a_gap(case)
         || has_an_unnamed_refund(ledger, story)
+        || has_a_refund_behind_its_dispute(ledger, story)
         || has_outlasted_patience(story)
     {
         return;
@@ -75,6 +76,17 @@ fn is_a_paypal_sale(story: &Story) -> bool {
 fn has_an_unnamed_refund(ledger: &Ledger, story: &Story) -> bool {
     let is_lost = |moment: &Moment| moment.is_omitted && matches!(moment.step, Step::Refund { .. });
     is_a_paypal_sale(story) && ledger.news == News::Webhooks && story.moments.iter().any(is_lost)
+}
+
+/// A described provider's disputes take a call of their own. That can bear out a dispute's webhook while the payment
+/// still lags behind a refund that nothing has announced.
+fn has_a_refund_behind_its_dispute(ledger: &Ledger, story: &Story) -> bool {
+    let last_refund = story.moments.iter().rfind(|moment| matches!(moment.step, Step::Refund { .. }));
+    Provider::DESCRIBED.contains(&story.payment.provider)
+        && ledger.news == News::Webhooks
+        && last_refund.is_some_and(|moment| !moment.is_announced)
+        && story.truth_at(u64::MAX).dispute.is_some()
+        && story.has_lagged()
 }
 
 /// The provider's API stayed behind for longer than Paylatch promises to wait, and money went back meanwhile or

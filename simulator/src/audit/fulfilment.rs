@@ -87,11 +87,14 @@ fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: Abo
     if let Some(answer) = order.registrations.last().map(|it| &it.answer).filter(|it| version(it) > version(state)) {
         return verdict.require(Check::OrderState, newest, is_as_read(answer), "is followed by a silent change");
     }
-    // The effects' amounts do not show money that a late registration takes out, or that a binding brings in.
+    // The effects' amounts do not show money that a late registration or a hold takes out, or that a binding brings in.
     let came_before =
         |case: &&Case<'_>, at_ms| case.story.captured_ms().is_some_and(|captured_ms| captured_ms <= at_ms);
     let is_late = order.registrations.iter().any(|it| cases.iter().any(|case| came_before(case, it.acknowledged_ms)));
-    if is_late || cases.iter().any(|case| has_been_told_elsewhere(case, order)) || state["paid_total"].is_null() {
+    if is_late
+        || cases.iter().any(|case| has_been_told_elsewhere(case, order) || has_left(case, order))
+        || state["paid_total"].is_null()
+    {
         return verdict.require(Check::OrderState, newest, is_as_read(state), "is not what the API says");
     }
     let books = books(order, cases);

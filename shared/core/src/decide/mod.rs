@@ -84,10 +84,12 @@ pub(crate) fn conclude(payment: &mut Payment, role: &Role, order: Option<&Order>
     }
 }
 
-/// Tells what an order granted to a worker that never came back, and all else that the order has counted with it. Holds
-/// and the schedule are left to a decision with a lookup.
+/// Tells what an order granted to a worker that never came back, and all else that the order has counted with it. Other
+/// holds and the schedule are left to a decision with a lookup.
 pub(crate) fn tell_grant(payment: &mut Payment, grant: Grant, order: Option<&Order>, input: &DecisionInput<'_>) {
     let role = Role::Granted(grant);
+    // An operator must not be able to dismiss a hold whose money the order has taken.
+    payment.holds.retain(|hold| !hold.reason.is_about_the_order());
     truth::drop_unwanted_notices(payment, input);
     let changes = diff::diff(&payment.told, &Truth::of(payment, input), &role);
     tell::tell(payment, &changes, &role, order, input);

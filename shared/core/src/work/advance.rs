@@ -17,7 +17,7 @@ use crate::model::outbox::Lease;
 use crate::model::payment::Payment;
 use crate::ports::Signal;
 use crate::stored::{ROUNDS_MAX, Row};
-use crate::{Error, Kind, Observation, PaymentKey, Reconcile, Timestamp};
+use crate::{Error, Kind, PaymentKey, Reconcile, Timestamp};
 
 /// A delayed message may come a moment early by this machine's clock.
 const EARLY: Duration = Duration::from_millis(250);
@@ -63,11 +63,11 @@ enum Round {
     Overlooked(Vec<PendingNotification>),
 }
 
-/// What a slow provider has shown. While it was answering, another worker may have written no more than that its own
-/// lookup failed or was put off. Asking again each time that happens would never end.
+/// What came of a slow lookup. Meanwhile another worker may have written no more than that its own lookup failed or
+/// was put off. Asking again each time that happens would never end.
 struct SlowAnswer {
     before: Box<Payment>,
-    found: Box<Observation>,
+    outcome: LookupOutcome,
 }
 
 impl SlowAnswer {
@@ -98,7 +98,9 @@ impl Pipeline {
                     continue;
                 }
             }
-            if self.ports.host.now() + RESERVE > turn.deadline {
+            // A lookup that has used up the time leaves the reserve, which is enough to record it.
+            let needed = if slow_answer.is_some() { RESERVE / 2 } else { RESERVE };
+            if self.ports.host.now() + needed > turn.deadline {
                 break;
             }
         }
@@ -200,14 +202,12 @@ impl Pipeline {
         slow_answer: &mut Option<SlowAnswer>,
     ) -> Option<LookupOutcome> {
         if let Some(answer) = slow_answer {
-            return Some(LookupOutcome::Found(answer.found.clone()));
+            return Some(answer.outcome.clone());
         }
         let asked_at = self.ports.host.now();
         let outcome = self.look_up(payment, reconcile, turn).await?;
-        if let LookupOutcome::Found(found) = &outcome
-            && self.ports.host.now() > asked_at + GRACE
-        {
-            *slow_answer = Some(SlowAnswer { before: Box::new(payment.clone()), found: found.clone() });
+        if self.ports.host.now() > asked_at + GRACE {
+            *slow_answer = Some(SlowAnswer { before: Box::new(payment.clone()), outcome: outcome.clone() });
         }
         Some(outcome)
     }

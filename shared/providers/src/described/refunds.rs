@@ -133,7 +133,6 @@ impl Inquiry<'_> {
     fn sum(&self, seen: &mut Observation, rows: &[Node]) -> Result<Sums, Flaw> {
         let format = self.format;
         let mut sums = Sums::default();
-        let mut failed = Vec::new();
         for row in rows.iter().map(|row| self.payment.at(row)) {
             let amount = self.description.amount(&format.amount, row, self.currency)?;
             let amount = amount.ok_or_else(|| format.amount.missing())?;
@@ -154,14 +153,10 @@ impl Inquiry<'_> {
                     seen.fees.extend(self.supplement.iter().flat_map(|it| it.fees_of_refund(row.here)));
                 }
                 RefundStatus::Failed => {
-                    failed
+                    seen.failed_refunds
                         .extend(format.id.text(row).map(|id| Operation::refund(id, amount).made_at(made_at).failed()));
                 }
             }
-        }
-        // One that failed before it was ever counted explains nothing.
-        if sums.done < self.known.refunded {
-            seen.failed_refunds = failed;
         }
         Ok(sums)
     }

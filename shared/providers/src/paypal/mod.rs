@@ -53,7 +53,8 @@ impl Supplement for PayPal {
             }
             let sale = sale.unwrap_or_default();
             // The money went back during this lookup, so the disputes that it has read may lack the one that took it.
-            if sale.word("state") == "refunded" && capture.word("status") == "COMPLETED" && is_fresh(asking, capture) {
+            let shows_no_refund = matches!(capture.word("status").as_str(), "COMPLETED" | "PENDING");
+            if sale.word("state") == "refunded" && shows_no_refund && is_fresh(asking, capture) {
                 return Err(LookupError::Failed("its sale is ahead of its capture".to_owned(), None));
             }
             return add_sale(asking, &sale, seen).await;

@@ -344,10 +344,10 @@ impl Inquiry<'_> {
             seen.fees.extend(objects::fees_of_dispute(object));
         }
         for refund in refunds.objects("data")? {
-            if !objects::has_failed(refund) {
-                seen.refund_times.extend(objects::dated_amount(refund)?);
-            } else if total < Some(known.refunded) {
+            if objects::has_failed(refund) {
                 seen.failed_refunds.extend(objects::refund(refund)?.operation);
+            } else {
+                seen.refund_times.extend(objects::dated_amount(refund)?);
             }
         }
         Ok(())

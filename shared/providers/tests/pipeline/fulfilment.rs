@@ -418,3 +418,19 @@ fn a_refund_that_fails_after_the_price_has_changed_leaves_the_order_open_for_the
     assert_eq!((newest(&world).as_str(), world.hold(&right)), ("paid 100 0 0", None));
     assert_eq!(world.fulfilled().len(), 1);
 }
+
+#[test]
+fn a_dismissal_after_a_crash_does_not_take_back_money_that_the_order_has_kept() {
+    for turns in 0..16 {
+        let world = World::new();
+        world.register(ORDER, "100", "EUR");
+        let cheap = pays(&world, 4000);
+        block_on(world.pipeline.release(&key(&cheap), &operator().fulfilling(false))).unwrap();
+        world.survives(turns, world.consume(&world.take_batch()));
+        let is_dismissed = block_on(world.pipeline.dismiss(&key(&cheap), &operator())).is_ok();
+        world.run_for(HOUR);
+
+        assert_eq!(newest(&world), if is_dismissed { "unpaid 0 0 0" } else { "part_paid 40 0 0" }, "{turns}");
+        assert_eq!(world.types().contains(&"payment.part_paid".to_owned()), !is_dismissed, "{turns}");
+    }
+}

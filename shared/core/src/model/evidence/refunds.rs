@@ -89,8 +89,15 @@ impl Refunds {
     }
 
     pub(crate) fn follow_lookup(&mut self, found: &Observation, recency: Recency, trigger: Trigger) -> TotalChange {
-        // A failure that the lookup names is the same evidence as its webhook would have been.
-        self.add_claims(&Tally { stated_total: Amount::ZERO, operations: Operations::listed(&found.failed_refunds) });
+        let failures = Operations::listed(&found.failed_refunds);
+        if self.total_in(found) < self.claimed.total().max(self.confirmed.total()) {
+            // A failure that the lookup names is the same evidence as its webhook would have been.
+            self.add_claims(&Tally { stated_total: Amount::ZERO, operations: failures });
+        } else if !failures.is_empty() && self.outdated.is_none() {
+            // They failed before they were ever counted, and a lookup that lags may yet show them as done.
+            self.confirmed.stated_total = self.total_in(found);
+            self.outdated = Some((self.total_in(found).saturating_add(failures.failed()), Sightings::default()));
+        }
         let shown = self.tally_in(found);
         self.confirmed.operations.join(&shown.operations);
         self.note_unstated(found);

@@ -126,6 +126,7 @@ impl Subscription {
         let is_before_the_end =
             self.confirmed == Status::Ended && self.is_claimed_ended() && found.as_of <= self.claimed_as_of;
         if recency == Recency::Older || is_before_the_start || is_before_the_end {
+            self.sightings.clear();
             return false;
         }
         self.confirmed_as_of = self.confirmed_as_of.max(found.as_of);
@@ -187,6 +188,18 @@ mod tests {
             subscription.follow_lookup(&found, Trigger::Event);
         }
         assert_eq!(subscription.deal.plans, [Plan::new("large".to_owned(), None)]);
+    }
+
+    #[test]
+    fn a_doubt_ends_once_the_lookups_behind_it_are_known_to_be_old() {
+        let said = |status| Observation { subscription_status: Some(status), ..Observation::default() };
+        let mut subscription = Subscription::default();
+        subscription.follow_lookup(&said(Status::Ended), Trigger::Event);
+        subscription.follow_lookup(&said(Status::Active), Trigger::Event);
+        assert!(subscription.sightings.is_doubted());
+        subscription.claim(&said(Status::Ended));
+        subscription.follow_lookup(&said(Status::Active), Trigger::Schedule);
+        assert!(!subscription.sightings.is_doubted());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Acme, SECRET, request};
-use crate::world::MINUTE;
+use crate::world::{MINUTE, NOTHING};
 
 const MIXED: &str = r#"
 events = [
@@ -163,4 +163,18 @@ fn an_earlier_refund_is_not_taken_for_one_of_no_stated_amount() {
     acme.show(json!({ "back": 7000 }));
     acme.world.run_for(10 * MINUTE);
     assert_eq!(acme.told_since_paid(), ["payment.refunded 10", "payment.refunded 20", "payment.refunded 40"]);
+}
+
+#[test]
+fn a_lookup_that_lags_does_not_bring_back_a_refund_that_failed_before_it_was_counted() {
+    let refunds = |state| json!({ "refunds": [row("r1", state, 3000, 1)] });
+    let acme = Acme::with_a_payment(refunds("failed"));
+    acme.show(refunds("done"));
+    acme.announce("changed");
+    acme.show(refunds("failed"));
+    acme.world.run_for(10 * MINUTE);
+    assert_eq!(acme.told_since_paid(), NOTHING);
+
+    acme.change_to(json!({ "refunds": [row("r1", "failed", 3000, 1), row("r2", "done", 3000, 2)] }));
+    assert_eq!(acme.told_since_paid(), ["payment.refunded 30"]);
 }
