@@ -13,6 +13,8 @@ pub(crate) struct Ledger {
     pub(crate) requires_orders: bool,
     /// `effects.also` names every topic. Otherwise it names none.
     pub(crate) asks_for_more: bool,
+    /// Asaas runs from a description, and not from its own code.
+    pub(crate) is_described: bool,
     pub(crate) news: News,
     /// Until then the accounts are only watched.
     pub(crate) took_over_ms: Option<u64>,

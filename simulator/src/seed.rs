@@ -127,7 +127,7 @@ impl Seed {
         }
         let world = World::new(conditions, Faults::drawn(&mut rng), rng.fork());
         world.with(|state| state.ledger.requires_orders = requires_orders);
-        world.with(|state| state.ledger.asks_for_more = asks_for_more);
+        world.with(|state| (state.ledger.asks_for_more, state.ledger.is_described) = (asks_for_more, is_described));
         world.with(|state| (state.ledger.news, state.ledger.took_over_ms) = (news, took_over_ms));
         world.note(|| format!("PLAN faults until {}, orders.required: {requires_orders}, {news:?}", seconds(CALM_MS)));
         world.note(|| format!("PLAN takeover at {:?}", took_over_ms.map(seconds)));

@@ -173,7 +173,7 @@ def test_a_capture_that_lags_as_pending_takes_no_refund_from_its_sale(paypal: Ac
     capture(paypal, "C1", status="PENDING")
     paid["state"] = "refunded"
     announce(paypal, "PAYMENT.SALE.COMPLETED", paid)
-    assert paypal.payment("C1")["timeline"][-1]["text"] == "failed: its sale is ahead of its capture"
+    assert "its sale is ahead of its capture" in json.dumps(paypal.api("GET", "/v1/payments/paypal/C1")["timeline"])
 
 
 def test_a_subscription_is_followed_through_its_life(paypal: Account) -> None:

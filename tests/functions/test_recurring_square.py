@@ -82,6 +82,16 @@ def test_bound_subscriptions_first_bill_pays_the_order_and_the_next_renews(squar
     has(square.told(second, "payment.paid"), fulfil=False, order_check="renewal", reference=reference)
 
 
+def test_an_invoices_event_waits_for_an_order_that_lags_behind_its_payment(square: Account) -> None:
+    its_order = order(square, 1800)
+    bill = invoice(square, its_order, invoice_number=square.order("18.00", "USD"))
+    announce(square, bill, "invoice.payment_made")
+    # Its invoice is asked for again, which a webhook that had been let go would not do.
+    path = f"/v2/invoices/{bill['id']}"
+    eventually(lambda: square.asked.count(path) > 1, "a second try")
+    has(square.told(pay_invoice(square, its_order, 1800)["id"], "payment.paid"), fulfil=True)
+
+
 def test_first_bill_that_is_paid_pays_the_order(square: Account) -> None:
     plan, reference = subscription(square), square.order("18.00", "USD")
     square.bind(reference, plan["id"])

@@ -48,8 +48,11 @@ class Account:
         """The API's replies, by path and query or by path alone. A change to one shows in the next lookup."""
         self.missed: list[str] = []
         """Each call that found nothing."""
+        self.asked: list[str] = []
+        """The path of every call."""
 
     def respond(self, request: Request) -> Response:
+        self.asked.append(unquote(urlsplit(request.target).path))
         for key in (unquote(request.target), unquote(urlsplit(request.target).path)):
             if key in self.objects:
                 return Response.of(self.objects[key])

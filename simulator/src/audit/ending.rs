@@ -33,7 +33,7 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         || has_a_gap(case)
         || has_an_unnamed_refund(ledger, story)
         || has_a_refund_behind_its_dispute(ledger, story)
-        || has_outlasted_patience(story)
+        || has_outlasted_patience(ledger, story)
     {
         return;
     }
@@ -91,10 +91,12 @@ fn has_a_refund_behind_its_dispute(ledger: &Ledger, story: &Story) -> bool {
 
 /// The provider's API stayed behind for longer than Paylatch promises to wait, and money went back meanwhile or
 /// was announced only by a webhook that says nothing.
-pub(super) fn has_outlasted_patience(story: &Story) -> bool {
+pub(super) fn has_outlasted_patience(ledger: &Ledger, story: &Story) -> bool {
     let is_stale_throughout = |run: &[Lookup]| run.iter().all(|lookup| lookup.is_stale);
     let depends_on_patience = only_hints(story.payment.provider)
         || story.payment.is_subscription()
+        // Its event of a partial refund states no amount.
+        || (ledger.is_described && story.ever_refunded_cents(u64::MAX) > 0)
         || story.moments.iter().any(|moment| matches!(moment.step, Step::FailRefund | Step::OpenDispute));
     depends_on_patience && story.lookups.windows(PATIENT_LOOKUPS).any(is_stale_throughout)
 }

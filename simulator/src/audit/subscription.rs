@@ -1,6 +1,6 @@
 //! Whether the shop was told only of states that a subscription had been in, and its newest effect is the true state.
 
-use paylatch_sandbox::{Dispute, Phase, Provider};
+use paylatch_sandbox::{Dispute, Phase, Provider, Step};
 
 use super::{Case, Check, Told, Verdict, ending};
 use crate::ledger::{Ledger, Moment, News, Story, Verb};
@@ -25,7 +25,14 @@ pub(super) fn check(ledger: &Ledger, case: &Case<'_>, verdict: &mut Verdict) {
         let is_unpaid = case.story.payment.provider == Provider::Mollie
             && phase == Phase::PAST_DUE
             && ledger.stories.iter().any(has_bounced);
-        let has_been_so = is_of_two_moments || is_unpaid || so_far.iter().any(|moment| is_told(moment, Some(told)));
+        // While no lookup works, an operator may also take a failed or overdue bill to mean that it is past due.
+        let has_failed = |bill: &Story| {
+            bill.payment.subscription.as_ref() == Some(&case.story.payment.id)
+                && bill.until(told.at_ms).iter().any(|moment| matches!(moment.step, Step::Decline | Step::Await))
+        };
+        let is_marked = phase == Phase::PAST_DUE && is_by_operator(told) && ledger.stories.iter().any(has_failed);
+        let has_been_so =
+            is_of_two_moments || is_unpaid || is_marked || so_far.iter().any(|moment| is_told(moment, Some(told)));
         verdict.require(Check::Truthful, about, has_been_so || is_granted, "is not what had happened by then");
         verdict.require(Check::NeverBack, about, known != Phase::ENDED, "came after the end");
 
@@ -57,7 +64,7 @@ fn check_newest(ledger: &Ledger, case: &Case<'_>, newest: Option<&Told<'_>>, ver
         || is_forgotten
         || is_overruled
         || ledger.straddles_the_takeover(story)
-        || (ending::has_outlasted_patience(story) && !is_polled)
+        || (ending::has_outlasted_patience(ledger, story) && !is_polled)
     {
         return;
     }

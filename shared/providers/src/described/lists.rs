@@ -74,14 +74,15 @@ impl Lister for Lists {
         let rows = list.rows.rows(reply).or(list.omits_rows_when_empty.then(Vec::new));
         let rows = rows.ok_or_else(|| Flaw::missing(&list.rows.to_string()))?;
 
-        let checksum = checksum(&rows);
-        if !rows.is_empty() && checksum == page_before && !list.paging.may_repeat_at(within) {
-            let is_the_end = list.paging.may_be_the_last(&rows);
-            return if is_the_end { Ok(ListPage::new(Vec::new(), next_list)) } else { Err(repeated_page()) };
-        }
         let is_early = |row: &Node| self.time(list, reply.at(row)).is_some_and(|at| at < period.start);
         let has_passed_period = list.newest_first && rows.last().is_some_and(|last| is_early(last));
         let next = list.paging.place_after(within, reply, &rows, calls.key_parameter()).filter(|_| !has_passed_period);
+        let checksum = checksum(&rows);
+        // A row that comes in between two calls can push the last page's rows onto one more.
+        if next.is_some() && !rows.is_empty() && checksum == page_before && !list.paging.may_repeat_at(within) {
+            let is_the_end = list.paging.may_be_the_last(&rows);
+            return if is_the_end { Ok(ListPage::new(Vec::new(), next_list)) } else { Err(repeated_page()) };
+        }
         let rows =
             rows.iter().filter(|row| !is_early(row)).map(|row| self.row(list, reply.at(row), query.wanted, calls));
         let listed = stream::iter(rows.collect::<Vec<_>>()).buffered(FINDS_AT_ONCE).try_collect::<Vec<_>>().await?;

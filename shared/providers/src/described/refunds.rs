@@ -24,6 +24,7 @@ pub(super) struct Inquiry<'a> {
 struct Sums {
     done: Amount,
     pending: Amount,
+    failed: Amount,
 }
 
 impl Inquiry<'_> {
@@ -68,8 +69,9 @@ impl Inquiry<'_> {
             refunded = refunded.max(Some(found_otherwise));
         }
         if format.whole_when.holds(self.payment) {
-            // A payment can have that status from the moment that its last refund is asked for.
-            refunded = refunded.max(Some(paid.saturating_sub(sums.pending)));
+            // A payment can have that status from the moment that its last refund is asked for, and lag behind
+            // its failure.
+            refunded = refunded.max(Some(paid.saturating_sub(sums.pending).saturating_sub(sums.failed)));
         }
         let has_no_figure = refunded.is_none_or(|it| it.is_zero()) && disputed.gone().is_zero();
         if self.description.disputes.as_ref().is_some_and(|disputes| disputes.shows_as_refund) {
@@ -153,6 +155,7 @@ impl Inquiry<'_> {
                     seen.fees.extend(self.supplement.iter().flat_map(|it| it.fees_of_refund(row.here)));
                 }
                 RefundStatus::Failed => {
+                    sums.failed = sums.failed.saturating_add(amount);
                     seen.failed_refunds
                         .extend(format.id.text(row).map(|id| Operation::refund(id, amount).made_at(made_at).failed()));
                 }

@@ -95,8 +95,12 @@ impl Supplement for Square {
         }
         seen.stage = Some(Stage::Pending);
         let order = asking.get("its order", "/v2/orders/{}", &[&invoice.word("order_id")]).await?;
-        let payments =
-            order.at("/order/tenders").items().iter().filter_map(|tender| tender.optional("payment_id").ok()?);
+        let tenders = order.at("/order/tenders").items();
+        // The order lags behind the event, which may be the only one of its payment that comes.
+        if tenders.is_empty() && invoice.at("/payment_requests/0/computed_amount_money").word("amount") != "0" {
+            return Err(LookupError::Failed("the provider does not show its payment".to_owned(), None));
+        }
+        let payments = tenders.iter().filter_map(|tender| tender.optional("payment_id").ok()?);
         Ok(payments.map(|id| (id, seen.clone())).collect())
     }
 }

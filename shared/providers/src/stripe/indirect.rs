@@ -71,7 +71,8 @@ async fn invoice(inquiry: &Inquiry<'_>, invoice: &Node) -> Result<Claims, Lookup
     said.awaits_reference = true;
 
     let mut claims = Vec::new();
-    for row in rows.iter().filter(|row| row.word("status") != "canceled") {
+    // One that was cancelled beside the payment of a paid invoice is no news. One that failed and was then cancelled is.
+    for row in rows.iter().filter(|row| row.word("status") != "canceled" || invoice.word("status") != "paid") {
         let mut seen = said.clone();
         let is_paid = row.word("status") == "paid";
         seen.stage = Some(if is_paid { Stage::Paid } else { Stage::Pending });

@@ -89,15 +89,7 @@ impl Refunds {
     }
 
     pub(crate) fn follow_lookup(&mut self, found: &Observation, recency: Recency, trigger: Trigger) -> TotalChange {
-        let failures = Operations::listed(&found.failed_refunds);
-        if self.total_in(found) < self.claimed.total().max(self.confirmed.total()) {
-            // A failure that the lookup names is the same evidence as its webhook would have been.
-            self.add_claims(&Tally { stated_total: Amount::ZERO, operations: failures });
-        } else if !failures.is_empty() && self.outdated.is_none() {
-            // They failed before they were ever counted, and a lookup that lags may yet show them as done.
-            self.confirmed.stated_total = self.total_in(found);
-            self.outdated = Some((self.total_in(found).saturating_add(failures.failed()), Sightings::default()));
-        }
+        self.note_failures(found);
         let shown = self.tally_in(found);
         self.confirmed.operations.join(&shown.operations);
         self.note_unstated(found);
@@ -134,6 +126,20 @@ impl Refunds {
             TotalChange::Doubtful
         } else {
             TotalChange::Other
+        }
+    }
+
+    fn note_failures(&mut self, found: &Observation) {
+        let (failures, shown) = (Operations::listed(&found.failed_refunds), self.total_in(found));
+        let explains_a_fall = shown < self.claimed.total().max(self.confirmed.total());
+        // A lookup that lags may yet show them as done, even if they were never counted.
+        if !failures.is_empty() && self.outdated.is_none() {
+            self.confirmed.stated_total = shown.max(self.confirmed.stated_total);
+            self.outdated = Some((shown.saturating_add(failures.failed()), Sightings::default()));
+        }
+        // They are the same evidence as their webhooks would have been.
+        if explains_a_fall {
+            self.add_claims(&Tally { stated_total: Amount::ZERO, operations: failures });
         }
     }
 

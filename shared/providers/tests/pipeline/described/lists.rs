@@ -133,3 +133,14 @@ fn a_list_that_the_key_may_not_read_is_named() {
     acme.answer("/payments", 403, "");
     assert_eq!(missing(), ["the list of payments"]);
 }
+
+#[test]
+fn a_last_page_that_repeats_the_one_before_it_is_the_end() {
+    let acme = listing(r#"paging = { by = "cursor", parameter = "at", next = "/next" }"#);
+    let rows = json!([paid("p1", json!({ "created": acme.world.now().seconds() }))]);
+    acme.answer("/payments/p1", 200, rows[0].clone());
+    acme.answer("/payments?size=2", 200, json!({ "rows": rows, "next": "c1" }));
+    acme.answer("/payments?size=2&at=c1", 200, json!({ "rows": rows }));
+    acme.world.run_for(HOUR);
+    assert_eq!((acme.world.types(), acme.world.signals("lookup failed")), (vec!["payment.paid".to_owned()], 0));
+}

@@ -178,3 +178,10 @@ fn a_lookup_that_lags_does_not_bring_back_a_refund_that_failed_before_it_was_cou
     acme.change_to(json!({ "refunds": [row("r1", "failed", 3000, 1), row("r2", "done", 3000, 2)] }));
     assert_eq!(acme.told_since_paid(), ["payment.refunded 30"]);
 }
+
+#[test]
+fn a_status_that_lags_behind_a_failed_refund_is_no_refund() {
+    let acme = Acme::with_a_payment(json!({}));
+    acme.change_to(json!({ "all_back": true, "refunds": [row("r1", "failed", 10_000, 1)] }));
+    assert_eq!(acme.told_since_paid(), NOTHING);
+}

@@ -232,3 +232,13 @@ fn lookups_that_lag_do_not_undo_an_end_that_an_operator_has_accepted() {
     world.run_for(HOUR);
     assert_eq!(world.types(), ["subscription.activated", "payment.held", "subscription.ended"]);
 }
+
+#[test]
+fn a_failed_bill_that_is_cancelled_before_its_invoices_event_is_read_is_told() {
+    let world = World::with_only_money();
+    let mut bill = world.in_flow(Stripe, Flow::Renewal);
+    let events = world.happen(&mut bill, &[Step::Decline, Step::Cancel]);
+    world.announce(events.iter().find(|event| event.name == "invoice.payment_failed").unwrap());
+    world.run_for(HOUR);
+    assert_eq!(world.types(), ["payment.cancelled"]);
+}
