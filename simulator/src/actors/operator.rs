@@ -81,6 +81,11 @@ async fn carry_out(stack: &Stack, story: usize, choice: &Choice) {
         let outcome = match (verb, &choice.effect) {
             (Verb::Retry, _) => match Box::pin(pipeline.undismiss(&key, &operator)).await {
                 Err(error) if !error.is_transient() => Box::pin(pipeline.retry(&key, &operator)).await.map(drop),
+                // Taking back an earlier dismissal does not send the effect that is refused now.
+                Ok(view) if view.hold.as_ref().is_some_and(|hold| hold.reason == HoldReason::Refused) => {
+                    Box::pin(pipeline.retry(&key, &operator)).await.ok();
+                    Ok(())
+                }
                 outcome => outcome.map(drop),
             },
             (Verb::Redeliver, _) => Box::pin(pipeline.redeliver(&key, None, &operator)).await.map(drop),
