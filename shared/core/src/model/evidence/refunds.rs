@@ -44,7 +44,7 @@ pub(crate) struct Tally {
 /// What a lookup did to the confirmed total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TotalChange {
-    /// It rests on what webhooks say, a failure or a figure, and nothing proves that the lookup was fresh.
+    /// It has changed, and nothing proves that the lookup was fresh.
     Doubtful,
     Other,
 }
@@ -111,9 +111,10 @@ impl Refunds {
             self.lower_to(lowered);
             return TotalChange::Doubtful;
         }
-        // The figure is borrowed from webhooks, and the list of refunds that would show a lost one may lag.
-        let is_borrowed =
-            found.refunded == Some(Refunded::Unstated) && shown.stated_total > self.confirmed.stated_total;
+        // A figure that is borrowed from webhooks may lack a refund whose webhook was lost. One that no webhook gives
+        // may hold a refund whose failure is the news that this lookup was made for.
+        let is_unsure = found.refunded == Some(Refunded::Unstated) || shown.stated_total > self.claimed.total();
+        let is_unsure_rise = is_unsure && shown.stated_total > self.confirmed.stated_total;
         if self.may_have_fallen_to(shown.stated_total) {
             let (_, sightings) = self.outdated.get_or_insert((self.confirmed.stated_total, Sightings::default()));
             if sightings.insist(recency, trigger) {
@@ -122,7 +123,7 @@ impl Refunds {
         } else {
             self.raise_unless_doubtful(shown.stated_total, trigger);
         }
-        if is_borrowed && self.confirmed.stated_total == shown.stated_total {
+        if is_unsure_rise && self.confirmed.stated_total == shown.stated_total {
             TotalChange::Doubtful
         } else {
             TotalChange::Other

@@ -185,3 +185,14 @@ fn a_status_that_lags_behind_a_failed_refund_is_no_refund() {
     acme.change_to(json!({ "all_back": true, "refunds": [row("r1", "failed", 10_000, 1)] }));
     assert_eq!(acme.told_since_paid(), NOTHING);
 }
+
+#[test]
+fn a_refund_that_shows_only_once_it_has_failed_is_taken_back() {
+    let refunds = |state| json!({ "refunds": [row("r1", state, 3000, 1)] });
+    let acme = Acme::with_a_payment(json!({}));
+    acme.show(refunds("done"));
+    acme.announce("changed");
+    acme.show(refunds("failed"));
+    acme.world.run_for(10 * MINUTE);
+    assert_eq!(acme.told_since_paid(), ["payment.refunded 30", "payment.refund_failed 30"]);
+}
