@@ -494,7 +494,6 @@ components:
           payment.paid: "#/components/schemas/PaymentPaid"
           payment.part_paid: "#/components/schemas/PaymentPartPaid"
           payment.linked: "#/components/schemas/PaymentLinked"
-          order.changed: "#/components/schemas/OrderChanged"
           payment.failed: "#/components/schemas/PaymentFailed"
           payment.cancelled: "#/components/schemas/PaymentCancelled"
           payment.expired: "#/components/schemas/PaymentExpired"
@@ -516,6 +515,7 @@ components:
           payout.failed: "#/components/schemas/PayoutFailed"
           card_check.verified: "#/components/schemas/CardCheckVerified"
           card_check.failed: "#/components/schemas/CardCheckFailed"
+          order.changed: "#/components/schemas/OrderChanged"
           ping: "#/components/schemas/Ping"
     TrackedEffect:
       description: An effect as a payment lists it, and how far it has got. It is also a valid `Effect`.

@@ -125,6 +125,11 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
         let (mut paid, mut refunded, mut reversed) = (0, 0, None);
         // An operator's release may have told the money before a lookup gave its amount.
         let captured = case.story.truth_at(u64::MAX).captured_cents;
+        // These state what a chargeback takes, which is less than seems left if a refund's webhook was omitted.
+        let is_stated = |told: &Told<'_>| match case.story.payment.provider {
+            Provider::Paypal => told.confirmed_by == "lookup",
+            provider => provider == Provider::Adyen,
+        };
         for told in case.told.iter().filter(|told| told.order_check != "renewal") {
             match told.effect_type.as_str() {
                 // A chargeback that was told, and then reversed before the money was, has taken nothing.
@@ -132,14 +137,12 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
                 "payment.refunded" | "payment.refund_failed" => {
                     refunded = told.refunded_total_cents.unwrap_or_default()
                 }
-                "payment.reversed" => reversed = Some(told.cents.unwrap_or(u64::MAX)),
+                "payment.reversed" => reversed = Some(told.cents.filter(|_| is_stated(told)).unwrap_or(u64::MAX)),
                 "payment.dispute_won" | "payment.disputed" => reversed = None,
                 _ => {}
             }
         }
-        // Adyen states what a chargeback takes, which is less than seems left if a refund's webhook was omitted.
-        let stated = |cents| if case.story.payment.provider == Provider::Adyen { cents } else { u64::MAX };
-        let lost = reversed.map_or(0, |cents| stated(cents).min(paid - refunded));
+        let lost = reversed.map_or(0, |cents| cents.min(paid - refunded));
         totals = [totals[0] + paid, totals[1] + refunded, totals[2] + lost];
     }
     totals

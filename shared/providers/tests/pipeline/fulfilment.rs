@@ -336,7 +336,8 @@ fn an_old_payment_that_is_heard_of_late_fulfils_nothing_beside_money_that_was_ke
 
 #[test]
 fn the_shop_hears_when_money_that_it_knows_of_counts_again() {
-    let remedies: [(fn(&World, &Payment), _); 3] = [
+    type Remedy = fn(&World, &Payment);
+    let remedies: [(Remedy, _); 3] = [
         (|world, payment| release(world, payment, true), "paid 100 0 0"),
         (|world, payment| release(world, payment, false), "part_paid 100 0 0"),
         (|world, _| world.register(ORDER, "100", "EUR"), "paid 100 0 0"),
