@@ -1,6 +1,5 @@
 //! Whether a shop that obeys `fulfil`, and keeps the newest `order`, ships each order once and has its books right.
 
-use paylatch_sandbox::Provider;
 use serde_json::Value;
 
 use super::case::cents;
@@ -97,11 +96,11 @@ fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: Abo
     {
         return verdict.require(Check::OrderState, newest, is_as_read(state), "is not what the API says");
     }
-    let books = books(order, cases);
-    let is_right = totals(state) == totals(read) && totals(state) == books.map(Some);
+    let books @ [paid, refunded, least_lost, most_lost] = books(order, cases);
+    let lost = totals(state)[2].unwrap_or_default().clamp(least_lost, most_lost);
+    let is_right = totals(state) == totals(read) && totals(state) == [paid, refunded, lost].map(Some);
     verdict.require(Check::OrderState, newest, is_right, &format!("has {state}, and the effects come to {books:?}"));
 
-    let [paid, refunded, lost] = books;
     let is_possible = match state["status"].as_str() {
         Some("unpaid") => paid == 0,
         Some("refunded") => paid > 0 && refunded == paid,
@@ -117,19 +116,14 @@ fn check_newest(ledger: &Ledger, order: &Order, cases: &[&Case<'_>], newest: Abo
     );
 }
 
-/// What was paid, refunded and lost, by the effects.
-fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
-    let mut totals = [0; 3];
+/// What was paid and refunded, and the least and the most that was lost, by the effects.
+fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 4] {
+    let mut totals = [0; 4];
     let is_taken = |told: &Told<'_>| told.reference == order.reference && (told.brings_money() || told.completes());
     for case in cases.iter().filter(|case| case.told.iter().any(is_taken)) {
         let (mut paid, mut refunded, mut reversed) = (0, 0, None);
         // An operator's release may have told the money before a lookup gave its amount.
         let captured = case.story.truth_at(u64::MAX).captured_cents;
-        // These state what a chargeback takes, which is less than seems left if a refund's webhook was omitted.
-        let is_stated = |told: &Told<'_>| match case.story.payment.provider {
-            Provider::Paypal => told.confirmed_by == "lookup",
-            provider => provider == Provider::Adyen,
-        };
         for told in case.told.iter().filter(|told| told.order_check != "renewal") {
             match told.effect_type.as_str() {
                 // A chargeback that was told, and then reversed before the money was, has taken nothing.
@@ -137,13 +131,15 @@ fn books(order: &Order, cases: &[&Case<'_>]) -> [u64; 3] {
                 "payment.refunded" | "payment.refund_failed" => {
                     refunded = told.refunded_total_cents.unwrap_or_default()
                 }
-                "payment.reversed" => reversed = Some(told.cents.filter(|_| is_stated(told)).unwrap_or(u64::MAX)),
+                "payment.reversed" => reversed = Some(told.cents.unwrap_or(u64::MAX)),
                 "payment.dispute_won" | "payment.disputed" => reversed = None,
                 _ => {}
             }
         }
-        let lost = reversed.map_or(0, |cents| cents.min(paid - refunded));
-        totals = [totals[0] + paid, totals[1] + refunded, totals[2] + lost];
+        // A chargeback takes all that is left. That is less than seems left if the shop has not heard of a refund.
+        let most_lost = reversed.map_or(0, |_| paid - refunded);
+        let least_lost = most_lost.min(reversed.unwrap_or(0));
+        totals = [totals[0] + paid, totals[1] + refunded, totals[2] + least_lost, totals[3] + most_lost];
     }
     totals
 }
