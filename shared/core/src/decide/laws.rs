@@ -1,4 +1,4 @@
-//! The three laws of the decision, tried on seeded random orders.
+//! The laws of the decision, tried on seeded random orders.
 
 use std::collections::BTreeMap;
 
