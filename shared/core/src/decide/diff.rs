@@ -24,7 +24,7 @@ pub(super) fn diff(told: &Told, truth: &Truth, role: &Role) -> Vec<Change> {
     // The reference that lets the shop place a notice may be about to come.
     let awaits_reference = matches!(role, Role::Wait(_)) && truth.order.is_empty();
     changes.extend(truth.notices.iter().filter(|_| !awaits_reference).cloned().map(Change::Notice));
-    // The shop has no state of the order from a payment of its old handler's that it never heard of from Paylatch.
+    // The old handler's money joins its order in silence, unless an earlier effect has shown the order without it.
     let has_stale_order = told.sequence() > 0 && role.grant().is_some_and(|grant| grant.changes_order);
     changes.extend(has_stale_order.then_some(Change::Order));
     changes
