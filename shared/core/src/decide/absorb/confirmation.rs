@@ -76,8 +76,11 @@ fn follow_lookup(payment: &mut Payment, found: &Observation, input: &DecisionInp
         shown = shown.released();
     }
     evidence.charge.follow_lookup(&shown, found.as_of, input.trigger);
-    if evidence.refunds.follow_lookup(found, recency, input.trigger) == TotalChange::Doubtful {
-        evidence.claims.ask_for_second_opinion(input.now);
+    match evidence.refunds.follow_lookup(found, recency, input.trigger) {
+        TotalChange::Doubtful => evidence.claims.ask_for_second_opinion(input.now),
+        // What only said "something changed" may have been that refund's failure.
+        TotalChange::Unannounced if evidence.claims.hints > 0 => evidence.claims.ask_for_second_opinion(input.now),
+        TotalChange::Unannounced | TotalChange::Other => {}
     }
     // Where a dispute is only a status, the sign of a win is that the payment is simply paid again.
     let is_simply_paid = found.disputed == Some(false) && shown.is_paid() && !shown.is_wholly_refunded_by(refunded);

@@ -46,6 +46,8 @@ pub(crate) struct Tally {
 pub(crate) enum TotalChange {
     /// It has changed, and nothing proves that the lookup was fresh.
     Doubtful,
+    /// The same, by a refund that no webhook gives a figure for.
+    Unannounced,
     Other,
 }
 
@@ -111,10 +113,7 @@ impl Refunds {
             self.lower_to(lowered);
             return TotalChange::Doubtful;
         }
-        // A figure that is borrowed from webhooks may lack a refund whose webhook was lost. One that no webhook gives
-        // may hold a refund whose failure is the news that this lookup was made for.
-        let is_unsure = found.refunded == Some(Refunded::Unstated) || shown.stated_total > self.claimed.total();
-        let is_unsure_rise = is_unsure && shown.stated_total > self.confirmed.stated_total;
+        let is_rise = shown.stated_total > self.confirmed.stated_total;
         if self.may_have_fallen_to(shown.stated_total) {
             let (_, sightings) = self.outdated.get_or_insert((self.confirmed.stated_total, Sightings::default()));
             if sightings.insist(recency, trigger) {
@@ -123,8 +122,12 @@ impl Refunds {
         } else {
             self.raise_unless_doubtful(shown.stated_total, trigger);
         }
-        if is_unsure_rise && self.confirmed.stated_total == shown.stated_total {
+        let has_risen = is_rise && self.confirmed.stated_total == shown.stated_total;
+        if has_risen && found.refunded == Some(Refunded::Unstated) {
+            // The figure is borrowed from webhooks, and the list of refunds that would show a lost one may lag.
             TotalChange::Doubtful
+        } else if has_risen && shown.stated_total > self.claimed.total() {
+            TotalChange::Unannounced
         } else {
             TotalChange::Other
         }
